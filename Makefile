@@ -1,0 +1,101 @@
+# One set of build flags, so that tests, lint and builds share one cache of the AWS SDK.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(GOFLAGS)) -trimpath
+
+FUNCTIONS := register deregister reconcile
+# The functions' architecture. The command is built for this machine.
+FUNCTION_ARCH := $(or $(GOARCH),arm64)
+unexport GOARCH
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+FUZZTIME ?= 10m
+# For synth and deploy, such as CDK_ARGS='-c internetFacing=true'.
+CDK_ARGS ?=
+
+TOOLS := $(CURDIR)/.tools
+CDK_VERSION := 2.1149.0
+RIE_VERSION := v0.0.0-20261030222936-bef5c4ba774d
+CDK := .tools/cdk-$(CDK_VERSION)/node_modules/.bin
+RIE := .tools/rie-$(RIE_VERSION)
+
+# Keeps a test or a tool away from AWS, the instance metadata address and telemetry.
+OFFLINE := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_EC2_METADATA_DISABLED=true \
+	AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1 AWS_ENDPOINT_URL=http://127.0.0.1:1 \
+	CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=true CHECKPOINT_DISABLE=1 \
+	JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=1 JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION=1
+
+.PHONY: help demo test lint build functions synth bootstrap deploy e2e dist soak bench fuzz race tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
+
+demo: ## Run the real handlers on simulated AWS; needs no account
+	@go run . demo
+
+test: ## Run the tests; needs only Go and Node
+	$(OFFLINE) go test ./...
+
+lint: .tools/lint/installed ## Run gofmt, go vet and golangci-lint
+	@files=$$(gofmt -l *.go */) && test -z "$$files" || { echo "not formatted: $$files"; exit 1; }
+	go vet -tags e2e ./...
+	.tools/lint/bin/golangci-lint run
+
+build: functions ## Build dist/fairlead and dist/<function>/bootstrap (arm64; GOARCH=amd64 overrides)
+	go build -o "$(DIST)/fairlead" .
+
+functions:
+	for f in $(FUNCTIONS); do \
+		GOOS=linux GOARCH=$(FUNCTION_ARCH) go build -buildvcs=false -tags lambda.norpc -ldflags='-s -w -buildid=' \
+			-o "$(DIST)/$$f/bootstrap" ./functions/$$f || exit; \
+	done
+
+synth: $(CDK)/cdk ## Write the CloudFormation template to cdk.out; needs no credentials
+	$(OFFLINE) $(CDK)/cdk synth --quiet $(CDK_ARGS)
+
+bootstrap: $(CDK)/cdk ## Prepare your account and region for the CDK, once
+	$(CDK)/cdk bootstrap $(CDK_ARGS)
+
+deploy: $(CDK)/cdk ## Deploy the stack with your AWS credentials
+	$(CDK)/cdk deploy $(CDK_ARGS)
+
+e2e: .tools/e2e/installed $(CDK)/cdk $(RIE)/aws-lambda-rie ## Run the built binaries against tools that others wrote
+	$(OFFLINE) PATH="$(TOOLS)/e2e/bin:$(CURDIR)/$(CDK):$(CURDIR)/$(RIE):$$PATH" \
+		go test -tags e2e -count 1 -timeout 20m $(E2E_ARGS) ./test/e2e/...
+
+dist: functions ## Pack the command for PLATFORMS and the function zips, with checksums, in dist/release
+	rm -rf "$(DIST)/release" && mkdir -p "$(DIST)/release"
+	for p in $(PLATFORMS); do \
+		name=fairlead-$${p%/*}-$${p#*/}; \
+		GOOS=$${p%/*} GOARCH=$${p#*/} go build -ldflags='-s -w' -o "$(DIST)/$$name/fairlead" . && \
+		cp LICENSE "$(DIST)/$$name" && \
+		tar -czf "$(DIST)/release/$$name.tar.gz" -C "$(DIST)/$$name" fairlead LICENSE || exit; \
+	done
+	for f in $(FUNCTIONS); do zip -qjX "$(DIST)/release/$$f.zip" "$(DIST)/$$f/bootstrap" || exit; done
+	cd "$(DIST)/release" && shasum -a 256 *.tar.gz *.zip > SHA256SUMS
+
+soak: ## Run 10,000 seeded fault runs
+	$(OFFLINE) go test ./test/faults -run TestSeeds -timeout 12h -seeds 10000
+
+bench: ## Measure calls, delays, memory and cost, each beside its target
+	$(OFFLINE) PATH="$(CURDIR)/$(RIE):$$PATH" go run ./test/bench
+bench: $(RIE)/aws-lambda-rie
+
+fuzz: ## Fuzz the spec parser for FUZZTIME
+	go test ./pkg/spec -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+
+race: ## Run the tests under the race detector; needs a C compiler
+	$(OFFLINE) CGO_ENABLED=1 go test -race -timeout 2h ./...
+
+tools: .tools/lint/installed .tools/e2e/installed $(CDK)/cdk $(RIE)/aws-lambda-rie ## Install the pinned tools in .tools
+
+.tools/%/installed: .ci/%-tools.txt
+	@command -v micromamba >/dev/null || { echo "micromamba is not on PATH: it installs the tools in $< from conda-forge"; exit 1; }
+	rm -rf .tools/$*
+	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$(TOOLS)/$*" --file $<
+	@touch $@
+
+$(CDK)/cdk:
+	npm install --silent --no-audit --no-fund --no-package-lock --prefix .tools/cdk-$(CDK_VERSION) aws-cdk@$(CDK_VERSION)
+
+$(RIE)/aws-lambda-rie:
+	GOBIN="$(CURDIR)/$(RIE)" go install github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@$(RIE_VERSION)
