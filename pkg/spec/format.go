@@ -1,0 +1,181 @@
+package spec
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Format writes s as YAML, leaving out what equals its default. Parse turns the text of a valid
+// spec back into an equal one. Format itself checks nothing, so it can print a draft.
+func Format(s Spec) ([]byte, error) {
+	preset := cmp.Or(s.Preset, defaultPreset)
+	doc := document{
+		Preset: unless(preset, defaultPreset),
+		State:  unless(s.State, Active),
+		VPC:    s.VPC,
+		Tags:   s.Tags,
+		Nodes:  formatNodes(s.Nodes, preset.nodes()),
+	}
+	for _, lb := range s.LoadBalancers {
+		doc.LoadBalancers = append(doc.LoadBalancers, formatBalancer(lb, preset))
+	}
+	for _, e := range s.External {
+		doc.External = append(doc.External, externalDoc(e))
+	}
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(doc), encoder.Close()); err != nil {
+		return nil, err
+	}
+	return text.Bytes(), nil
+}
+
+// unless leaves a default out of a field whose zero value means "not given".
+func unless[T comparable](value, byDefault T) (given T) {
+	if value == byDefault {
+		return given
+	}
+	return value
+}
+
+// optional leaves a default out of a field for which zero is a value.
+func optional[T comparable](value, byDefault T) *T {
+	if value == byDefault {
+		return nil
+	}
+	return &value
+}
+
+func formatNodes(n, defaults Nodes) nodesDoc {
+	return nodesDoc{
+		AutoScalingGroups:    n.AutoScalingGroups,
+		AutoScalingGroupTags: n.AutoScalingGroupTags,
+		InstanceTags:         n.InstanceTags,
+		InstanceIDs:          n.InstanceIDs,
+		Max:                  unless(n.Max, defaults.Max),
+		ReadyTag:             n.ReadyTag,
+		SecurityGroups:       n.SecurityGroups,
+		Drain:                optional(duration(n.Drain), duration(defaults.Drain)),
+		LaunchTimeout:        optional(duration(n.LaunchTimeout), duration(defaults.LaunchTimeout)),
+		LastNodeHold:         optional(duration(n.LastNodeHold), duration(defaults.LastNodeHold)),
+	}
+}
+
+func formatBalancer(lb LoadBalancer, preset Preset) balancerDoc {
+	doc := balancerDoc{
+		Name:               lb.Name,
+		AWSName:            lb.AWSName,
+		Type:               unless(lb.Type, NLB),
+		Scheme:             unless(lb.Scheme, Internal),
+		IPAddressType:      unless(lb.IPAddressType, IPv4),
+		SecurityGroups:     lb.SecurityGroups,
+		CrossZone:          optional(lb.CrossZone, true),
+		DeletionProtection: optional(lb.DeletionProtection, true),
+		AccessLogs:         (*accessLogsDoc)(lb.AccessLogs),
+		Attributes:         lb.Attributes,
+	}
+	for _, s := range lb.Subnets {
+		subnet := subnetDoc{ID: s.ID, AllocationID: s.AllocationID, PrivateIPv4Address: s.PrivateIPv4Address, IPv6Address: s.IPv6Address}
+		for _, f := range s.Filters {
+			subnet.Filters = append(subnet.Filters, filterDoc(f))
+		}
+		doc.Subnets = append(doc.Subnets, subnet)
+	}
+	for _, record := range lb.DNS {
+		doc.DNS = append(doc.DNS, recordDoc(record))
+	}
+	if old := lb.Replaces; old != nil {
+		doc.Replaces = &replacesDoc{
+			Classic: old.Classic, LoadBalancer: old.LoadBalancer, Hold: optional(duration(old.Hold), defaultHold),
+			Delete: old.Delete, Narrow: old.Narrow, Revert: old.Revert,
+		}
+	}
+	if len(lb.Listeners) > 0 {
+		formatListeners(&doc, lb, preset)
+	}
+	return doc
+}
+
+// MarshalYAML writes a subnet that is only an id as that id.
+func (doc subnetDoc) MarshalYAML() (any, error) {
+	if doc.Filters == nil && len(doc.addresses()) == 0 {
+		return doc.ID, nil
+	}
+	type plain subnetDoc
+	return plain(doc), nil
+}
+
+// formatListeners makes the first listener's settings the balancer's, so that most listeners are
+// only a port, and the preset's need no mention.
+func formatListeners(doc *balancerDoc, lb LoadBalancer, preset Preset) {
+	first := lb.Listeners[0]
+	if lb.Scheme == InternetFacing || !slices.Equal(first.Allow, []Source{{VPC: true}}) {
+		doc.Allow = formatAllow(first.Allow)
+	}
+	doc.TargetType = unless(first.TargetType, InstanceTarget)
+	doc.PreserveClientIP = optional(first.PreserveClientIP, false)
+	for _, l := range lb.Listeners {
+		doc.Listeners = append(doc.Listeners, formatListener(l, first, lb.Type, preset))
+	}
+	fromPreset := preset.listeners(cmp.Or(lb.Scheme, Internal))
+	extra := slices.DeleteFunc(slices.Clone(doc.Listeners), func(l listenerDoc) bool {
+		return slices.ContainsFunc(fromPreset, func(p listenerDoc) bool { return reflect.DeepEqual(l, p) })
+	})
+	if len(extra)+len(fromPreset) == len(doc.Listeners) {
+		doc.Listeners, doc.ExtraListeners = nil, extra
+	}
+}
+
+func formatListener(l, first Listener, t Type, preset Preset) listenerDoc {
+	doc := listenerDoc{
+		Port:             l.Port,
+		TargetPort:       unless(l.TargetPort, l.Port),
+		Protocol:         unless(l.Protocol, defaultProtocol(t)),
+		Certificate:      l.Certificate,
+		SSLPolicy:        unless(l.SSLPolicy, defaultSSLPolicy),
+		TargetType:       unless(l.TargetType, first.TargetType),
+		TargetIPType:     unless(l.TargetIPType, IPv4),
+		PreserveClientIP: optional(l.PreserveClientIP, first.PreserveClientIP),
+		IdleTimeout:      duration(l.IdleTimeout),
+		HealthCheck:      formatHealthCheck(l.HealthCheck, preset.port(l.TargetPort)),
+	}
+	if t == ALB && l.IdleTimeout == defaultALBIdle {
+		doc.IdleTimeout = 0
+	}
+	if !slices.Equal(l.Allow, first.Allow) {
+		doc.Allow = formatAllow(l.Allow)
+	}
+	if len(l.TargetGroupAttributes) > 0 {
+		doc.TargetGroupAttributes = l.TargetGroupAttributes
+	}
+	return doc
+}
+
+func formatAllow(sources []Source) allowDoc {
+	allow := make(allowDoc, len(sources))
+	for i, source := range sources {
+		allow[i] = source.String()
+	}
+	return allow
+}
+
+func formatHealthCheck(check HealthCheck, known presetPort) checkDoc {
+	defaults := defaultHealthCheck(checkDoc{Protocol: check.Protocol}, checkDoc{}, known)
+	return checkDoc{
+		Protocol:           unless(check.Protocol, defaultHealthCheck(checkDoc{}, checkDoc{}, known).Protocol),
+		Port:               unless(strconv.Itoa(int(check.Port)), "0"),
+		Path:               unless(check.Path, defaults.Path),
+		Codes:              unless(check.Codes, defaults.Codes),
+		Interval:           duration(unless(check.Interval, defaults.Interval)),
+		Timeout:            duration(unless(check.Timeout, defaults.Timeout)),
+		HealthyThreshold:   unless(check.HealthyThreshold, defaults.HealthyThreshold),
+		UnhealthyThreshold: unless(check.UnhealthyThreshold, defaults.UnhealthyThreshold),
+	}
+}

@@ -1,0 +1,43 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// routingLag is about how long an NLB goes on sending new connections to a deregistered target.
+const routingLag = 2 * time.Minute
+
+func (r *report) nodes(doc nodesDoc, at path, preset Preset) Nodes {
+	defaults := preset.nodes()
+	nodes := Nodes{
+		AutoScalingGroups:    distinct(doc.AutoScalingGroups),
+		AutoScalingGroupTags: r.keyed(doc.AutoScalingGroupTags, at.key("autoScalingGroupTags"), "selector key"),
+		InstanceTags:         r.keyed(doc.InstanceTags, at.key("instanceTags"), "selector key"),
+		InstanceIDs:          distinct(doc.InstanceIDs),
+		Max:                  cmp.Or(doc.Max, defaults.Max),
+		ReadyTag:             doc.ReadyTag,
+		SecurityGroups:       distinct(doc.SecurityGroups),
+		Drain:                time.Duration(valueOr(doc.Drain, duration(defaults.Drain))),
+		LaunchTimeout:        time.Duration(valueOr(doc.LaunchTimeout, duration(defaults.LaunchTimeout))),
+		LastNodeHold:         time.Duration(valueOr(doc.LastNodeHold, duration(defaults.LastNodeHold))),
+	}
+	selectors := []string{"autoScalingGroups", "autoScalingGroupTags", "instanceTags", "instanceIds"}
+	sizes := []int{len(doc.AutoScalingGroups), len(doc.AutoScalingGroupTags), len(doc.InstanceTags), len(doc.InstanceIDs)}
+	for i, key := range selectors {
+		if r.given(at.key(key)) && sizes[i] == 0 {
+			r.fail(at.key(key), "an empty selector never means everything; fill it in or remove it")
+		}
+	}
+	if !slices.ContainsFunc(selectors, func(key string) bool { return r.given(at.key(key)) }) {
+		r.refuse(at, "needs a selector: %s", oneOf(selectors))
+	}
+	if len(nodes.InstanceIDs) > nodes.Max && r.read(at.key("max")) {
+		r.fail(at.key("instanceIds"), "lists %d nodes, so none would be added; raise nodes.max from %d", len(nodes.InstanceIDs), nodes.Max)
+	}
+	if nodes.Drain < routingLag {
+		r.warn(at.key("drain"), "an NLB keeps routing to a node for about 2m after it is deregistered, so a shorter drain fails connections")
+	}
+	return nodes
+}

@@ -1,0 +1,153 @@
+package spec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const maxValues = 10_000
+
+// parseTree gives the root of the one document in text, small enough to walk with its aliases expanded.
+func parseTree(text []byte) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(withoutIdleTabs(text)))
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, refusal(0, "the spec is empty; it needs nodes, and loadBalancers or external")
+		case errors.Is(err, io.EOF):
+			if left := maxValues; !fits(root, &left) {
+				return nil, refusal(0, "the spec is over the limit of 10,000 values once its aliases are expanded")
+			}
+			return root, nil
+		case err != nil:
+			return nil, syntaxError(err, text)
+		case isNull(document.Content[0]): // a stray ---
+		case root != nil:
+			return nil, refusal(document.Line, "a second document starts here; a spec is one document, for one cluster")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// withoutIdleTabs drops the tabs that mean nothing and that YAML refuses all the same: those at
+// the end of a line, and those that indent JSON. No value changes its line or column.
+func withoutIdleTabs(text []byte) []byte {
+	if json.Valid(text) {
+		return bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
+	}
+	lines := bytes.Split(text, []byte("\n"))
+	for i, line := range lines {
+		lines[i] = bytes.TrimRight(line, " \t\r")
+	}
+	return bytes.Join(lines, []byte("\n"))
+}
+
+// fits stops as soon as the count runs out, which also ends an alias that contains itself.
+func fits(n *yaml.Node, left *int) bool {
+	if *left--; *left < 0 {
+		return false
+	}
+	for _, child := range target(n).Content {
+		if !fits(child, left) {
+			return false
+		}
+	}
+	return true
+}
+
+func syntaxError(err error, text []byte) Problems {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	line := 0
+	if where, rest, found := strings.Cut(cause, ": "); found {
+		if n, err := strconv.Atoi(strings.TrimPrefix(where, "line ")); err == nil {
+			line, cause = n, rest
+		}
+	}
+	if bytes.Contains(text, []byte("\n\t")) {
+		cause += "; YAML is indented with spaces, not tabs"
+	}
+	return refusal(line, "not valid YAML or JSON: %s", cause)
+}
+
+func target(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool {
+	return target(n).Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
+}
+
+// pair is one entry of a mapping.
+type pair struct {
+	key   string
+	line  int
+	value *yaml.Node
+}
+
+// pairs lists a mapping's own entries, then those that it merges in with << and does not override.
+func (r *report) pairs(n *yaml.Node, at path, place func(key string) path) []pair {
+	var all []pair
+	var merged []*yaml.Node
+	first := map[string]int{}
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		key, line, value := target(n.Content[i]), n.Content[i].Line, n.Content[i+1]
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			r.errors = append(r.errors, Problem{line, string(at), "a key must be text, not " + describe(key)})
+			continue
+		case first[key.Value] > 0:
+			r.errors = append(r.errors, Problem{line, string(place(key.Value)), "repeated key; the first is on line " + strconv.Itoa(first[key.Value])})
+			continue
+		case key.ShortTag() == "!!merge":
+			merged = items(value)
+		default:
+			all = append(all, pair{key.Value, line, value})
+		}
+		first[key.Value] = line
+	}
+	for _, source := range merged {
+		if target(source).Kind != yaml.MappingNode {
+			r.errors = append(r.errors, Problem{source.Line, string(at), "<< merges mappings, not " + describe(source)})
+			continue
+		}
+		for _, p := range r.pairs(target(source), at, place) {
+			if first[p.key] == 0 {
+				first[p.key] = p.line
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// items takes a single value for a list of one.
+func items(n *yaml.Node) []*yaml.Node {
+	if target(n).Kind == yaml.SequenceNode {
+		return target(n).Content
+	}
+	return []*yaml.Node{n}
+}
+
+func describe(n *yaml.Node) string {
+	switch target(n).Kind {
+	case yaml.MappingNode:
+		return "a mapping"
+	case yaml.SequenceNode:
+		return "a list"
+	default:
+		return quote(target(n).Value)
+	}
+}
