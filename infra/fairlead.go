@@ -1,0 +1,94 @@
+// Package infra is the CDK construct that installs Fairlead: three functions,
+// the rules that feed them, their roles, the table, and the alarms.
+package infra
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/names"
+)
+
+// Fairlead is one deployment.
+type Fairlead struct {
+	constructs.Construct
+	// Functions holds the three Lambda functions.
+	Functions map[events.Function]awslambda.IFunction
+	// ReaderPolicy lets the fairlead command look: status, plan, doctor and wait.
+	ReaderPolicy awsiam.IManagedPolicy
+	// OperatorPolicies together allow every command. IAM caps a policy's size, so there are several.
+	OperatorPolicies []awsiam.IManagedPolicy
+}
+
+// New adds a deployment to a stack. It owns no spec and no balancer, so
+// deleting it leaves every cluster reachable.
+func New(scope constructs.Construct, id string, props Props) (*Fairlead, error) {
+	s, err := props.settle()
+	if err != nil {
+		return nil, err
+	}
+	granted := grants(s)
+	if err := checkSizes(granted); err != nil {
+		return nil, err
+	}
+	if s.Binaries == "" {
+		// The CDK copies an asset when its function is made, so the folder can go afterwards.
+		if s.Binaries, err = os.MkdirTemp("", "fairlead-functions-"); err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(s.Binaries)
+		if err := buildBinaries(s.Binaries); err != nil {
+			return nil, fmt.Errorf("building the functions (or set Binaries to prebuilt ones): %w", err)
+		}
+	}
+	assets, err := findBinaries(s.Binaries)
+	if err != nil {
+		return nil, err
+	}
+
+	f := &Fairlead{Construct: constructs.NewConstruct(scope, &id), Functions: map[events.Function]awslambda.IFunction{}}
+	table, deadLetters := newTable(f.Construct, s), newDeadLetters(f.Construct, s)
+	for _, name := range functions {
+		function := newFunction(f.Construct, s, name, assets[name], granted, deadLetters)
+		function.Node().AddDependency(table)
+		f.Functions[name] = function
+	}
+	addRules(f.Construct, s, f.Functions, deadLetters)
+	alarms := newAlarms(f.Construct, s, deadLetters)
+	if s.Dashboard {
+		addDashboard(f.Construct, s, f.Functions, alarms)
+	}
+	f.ReaderPolicy, f.OperatorPolicies = newCommandPolicies(f.Construct, s, granted)
+	return f, nil
+}
+
+func newTable(scope constructs.Construct, s settings) awsdynamodb.Table {
+	table := awsdynamodb.NewTable(scope, jsii.String("Table"), &awsdynamodb.TableProps{
+		TableName:     jsii.String(s.deployment.Table()),
+		PartitionKey:  &awsdynamodb.Attribute{Name: jsii.String(names.TableKey), Type: awsdynamodb.AttributeType_STRING},
+		BillingMode:   awsdynamodb.BillingMode_PAY_PER_REQUEST,
+		RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
+	})
+	suppress(table, "AwsSolutions-DDB3", "The table holds only status, leases and the starts of holds. Losing it loses no balancer and no spec, and an old copy would shorten holds.")
+	return table
+}
+
+func newDeadLetters(scope constructs.Construct, s settings) awssqs.Queue {
+	queue := awssqs.NewQueue(scope, jsii.String("DeadLetters"), &awssqs.QueueProps{
+		QueueName:       jsii.String(s.name(deadLettersName)),
+		Encryption:      awssqs.QueueEncryption_SQS_MANAGED,
+		EnforceSSL:      jsii.Bool(true),
+		RetentionPeriod: awscdk.Duration_Days(jsii.Number(14)),
+	})
+	suppress(queue, "AwsSolutions-SQS3", "This is the dead-letter queue.")
+	return queue
+}

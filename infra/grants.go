@@ -1,0 +1,166 @@
+package infra
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+
+	"github.com/fairlead/fairlead/pkg/names"
+)
+
+// Who does what. The command plans with the functions' own code, and runs a
+// whole pass under apply --local, so it reads and writes what reconcile does.
+const (
+	membership   = register | deregister | reconcile
+	readsNodes   = membership | reader
+	readsAll     = reconcile | reader
+	writesNodes  = membership | operator
+	writesAll    = reconcile | operator
+	writesRecord = reconcile | operatorRecords
+)
+
+const elb = "elasticloadbalancing"
+
+var anything = []string{"*"}
+
+// grants lists every permission of a deployment. docs/security.md is held to it.
+func grants(s settings) []grant {
+	return slices.Concat(storeGrants(s), readGrants(), ownedGrants(s), offeredGrants(s), recordGrants(s), taggingGrants(s), indirectGrants(s))
+}
+
+// do names actions of one service.
+func do(service, actions string) []string {
+	var out []string
+	for action := range strings.FieldsSeq(actions) {
+		out = append(out, service+":"+action)
+	}
+	return out
+}
+
+// arns names resources of one service in the stack's account and region.
+func arns(service string, resources ...string) []string {
+	var out []string
+	for _, resource := range resources {
+		out = append(out, strings.Join([]string{"arn", *awscdk.Aws_PARTITION(), service, *awscdk.Aws_REGION(), *awscdk.Aws_ACCOUNT_ID(), resource}, ":"))
+	}
+	return out
+}
+
+func equals(key string, values ...string) condition { return condition{"StringEquals", key, values} }
+
+func allLike(key string, values ...string) condition {
+	return condition{"ForAllValues:StringLike", key, values}
+}
+
+// without holds when a request sets no such tag. IAM ignores the key's case here, as it does on a resource's tags.
+func without(tag string) condition {
+	return condition{"Null", "aws:RequestTag/" + tag, []string{"true"}}
+}
+
+func storeGrants(s settings) []grant {
+	parameters := func(suffix string, folders ...names.Folder) []string {
+		var paths []string
+		for _, folder := range folders {
+			paths = append(paths, "parameter"+s.deployment.Parameter(folder)+suffix)
+		}
+		return arns("ssm", paths...)
+	}
+	table := arns("dynamodb", "table/"+s.deployment.Table())
+	out := []grant{
+		{to: readsNodes, actions: do("ssm", "GetParameters"), on: parameters("/*", names.Specs, names.Accepted, names.Ledgers),
+			why: "Read a cluster's spec, its last accepted spec and its ledger"},
+		{to: readsAll, actions: do("ssm", "GetParameters"), on: parameters("/*", names.Endpoints, names.Outputs),
+			why: "Read what has been published, to write only what differs"},
+		{to: readsNodes, actions: do("ssm", "GetParametersByPath"), on: parameters("", names.Accepted),
+			why: "List the accepted specs, to find the cluster of a node"},
+		{to: readsAll, actions: do("ssm", "GetParametersByPath"), on: parameters("", names.Specs),
+			why: "List the specs"},
+		{to: reader, actions: do("ssm", "GetParameterHistory"), on: parameters("/*", names.Specs),
+			why: "List a spec's earlier versions"},
+		{to: writesAll, actions: do("ssm", "PutParameter DeleteParameter"), on: parameters("/*", names.Accepted, names.Ledgers, names.Endpoints, names.Outputs),
+			why: "Keep accepted specs, ledgers, endpoints and outputs; never a spec"},
+		{to: operator, actions: do("ssm", "PutParameter DeleteParameter"), on: parameters("/*", names.Specs),
+			why: "Store or remove a spec"},
+		{to: readsNodes, actions: do("dynamodb", "GetItem BatchGetItem"), on: table,
+			why: "Read status, holds and notes in the deployment's table"},
+		{to: readsAll, actions: do("dynamodb", "Scan"), on: table,
+			why: "Read the status of every cluster"},
+		{to: writesAll, actions: do("dynamodb", "PutItem DeleteItem"), on: table,
+			why: "Keep status, holds, notes and leases"},
+	}
+	for _, function := range functions {
+		if roleOf[function] != reconcile {
+			out = append(out, grant{to: roleOf[function], actions: do("dynamodb", "PutItem DeleteItem"), on: table,
+				when: []condition{allLike("dynamodb:LeadingKeys", names.NotesPrefix(string(function))+"*")},
+				why:  "Keep the function's own notes on nodes, and no other item"})
+		}
+	}
+	return out
+}
+
+// readGrants are for actions that IAM cannot narrow to a resource.
+func readGrants() []grant {
+	return []grant{
+		{to: readsNodes, actions: do(elb, "DescribeTargetGroups DescribeTargetHealth DescribeLoadBalancers DescribeInstanceHealth DescribeTags"), on: anything,
+			why: "See who is in each target group and Classic balancer, and whose it is"},
+		{to: readsAll, actions: do(elb, "DescribeListeners DescribeLoadBalancerAttributes DescribeTargetGroupAttributes DescribeListenerAttributes"), on: anything,
+			why: "Compare balancers with the spec"},
+		{to: readsNodes, actions: do("autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeLifecycleHooks DescribeWarmPool"), on: anything,
+			why: "See which nodes are joining, staying or leaving, and which hooks wait"},
+		{to: readsNodes, actions: do("ec2", "DescribeInstances"), on: anything,
+			why: "See each node's state, tags and addresses"},
+		{to: readsAll, actions: do("ec2", "DescribeVpcs DescribeSubnets DescribeRouteTables DescribeAvailabilityZones DescribeNatGateways DescribeSecurityGroups"), on: anything,
+			why: "Choose subnets, resolve `allow`, and compare security group rules"},
+		{to: readsAll, actions: do("cloudwatch", "GetMetricStatistics"), on: anything,
+			why: "See that clients have left a balancer before deleting it"},
+	}
+}
+
+func recordGrants(s settings) []grant {
+	const key = "route53:ChangeResourceRecordSets"
+	route53 := "arn:" + *awscdk.Aws_PARTITION() + ":route53:::"
+	var out []grant
+	var zones []string
+	for _, zone := range s.HostedZones {
+		arn := route53 + "hostedzone/" + zone.ID
+		zones = append(zones, arn)
+		out = append(out, grant{to: writesRecord, actions: do("route53", "ChangeResourceRecordSets"), on: []string{arn},
+			when: []condition{allLike(key+"NormalizedRecordNames", zone.Records...), allLike(key+"RecordTypes", "A", "AAAA", "CNAME")},
+			why:  "Keep A and AAAA aliases, and remove a CNAME that a migration takes over; granted names only"})
+	}
+	if len(zones) == 0 {
+		return nil
+	}
+	return append(out,
+		grant{to: readsAll, actions: do("route53", "ListResourceRecordSets"), on: zones,
+			why: "See where a record points, in granted zones"},
+		grant{to: readsAll, actions: do("route53", "GetChange"), on: []string{route53 + "change/*"},
+			why: "See that a switched record is in sync before its hold counts"})
+}
+
+func indirectGrants(s settings) []grant {
+	out := []grant{
+		{to: membership, actions: do("sqs", "SendMessage"), on: arns("sqs", s.name(deadLettersName)),
+			why: "Lambda sends a failed or expired event to the dead-letter queue as the function"},
+		{to: writesNodes, actions: do("ec2", "DescribeInternetGateways DescribeAccountAttributes DescribeVpcClassicLink"), on: anything,
+			why: "ELB reads these as the caller when it registers a node or creates a balancer"},
+		{to: readsNodes, actions: do("ec2", "DescribeClassicLinkInstances"), on: anything,
+			why: "ELB reads this as the caller when it reports on or changes a Classic balancer's nodes"},
+		{to: register | deregister, actions: do("ec2", "DescribeVpcs DescribeSubnets DescribeSecurityGroups"), on: anything,
+			why: "ELB reads these as the caller when it registers a node or describes a Classic balancer"},
+		{to: writesAll, actions: do("ec2", "DescribeAddresses GetSecurityGroupsForVpc"), on: anything,
+			why: "ELB reads these as the caller when it creates a balancer"},
+		{to: writesAll, actions: do("iam", "CreateServiceLinkedRole"), on: anything,
+			when: []condition{equals("iam:AWSServiceName", "elasticloadbalancing.amazonaws.com")},
+			why:  "An account's first balancer creates ELB's service-linked role, and only that one is allowed"},
+	}
+	for _, function := range functions {
+		out = append(out, grant{to: roleOf[function], actions: do("logs", "CreateLogStream PutLogEvents"), on: arns("logs", "log-group:"+s.logGroup(string(function))+":*"),
+			why: "Lambda writes the function's own log group as the function"})
+	}
+	for i := range out {
+		out[i].indirect = true
+	}
+	return out
+}

@@ -1,0 +1,101 @@
+package infra
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var update = flag.Bool("update", false, "rewrite the tables in docs/security.md")
+
+func everyGrant(t *testing.T) []grant {
+	t.Helper()
+	s, err := Props{HostedZones: zones(1)}.settle()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return grants(s)
+}
+
+func reads(action string) bool {
+	_, verb, _ := strings.Cut(action, ":")
+	return slices.ContainsFunc([]string{"Describe", "Get", "BatchGet", "List", "Scan"}, func(prefix string) bool { return strings.HasPrefix(verb, prefix) })
+}
+
+func TestEveryWriteIsBound(t *testing.T) {
+	for _, g := range everyGrant(t) {
+		// CreateSecurityGroup must pass on the group as well, where it is bound.
+		wide := slices.ContainsFunc(g.on, func(arn string) bool {
+			return !strings.Contains(arn, "fairlead") && !strings.HasSuffix(arn, ":vpc/*")
+		})
+		for _, action := range g.actions {
+			switch {
+			case strings.Contains(action, "*"):
+				t.Errorf("%s is a wildcard", action)
+			case reads(action):
+			case g.to&reader != 0:
+				t.Errorf("a reader may %s", action)
+			case wide && len(g.when) == 0:
+				t.Errorf("%s is allowed on %v with no condition", action, g.on)
+			case strings.HasPrefix(action, "ssm:") && g.to&(register|deregister) != 0:
+				t.Errorf("register or deregister may %s", action)
+			case strings.HasPrefix(action, "ssm:") && g.to&reconcile != 0 && strings.Contains(fmt.Sprint(g.on), "/clusters"):
+				t.Errorf("reconcile may %s on a spec", action)
+			}
+		}
+	}
+}
+
+// table lists grants as docs/security.md does. Grants with one reason share a row.
+func table(granted []grant, indirect bool) string {
+	var rows []grant
+	for _, g := range granted {
+		if at := slices.IndexFunc(rows, func(row grant) bool { return row.why == g.why }); at >= 0 {
+			rows[at].to |= g.to
+			rows[at].actions = slices.Concat(rows[at].actions, g.actions)
+		} else if g.indirect == indirect {
+			rows = append(rows, g)
+		}
+	}
+	out := "| Actions | Who | Why |\n|---|---|---|\n"
+	for _, row := range rows {
+		var who []string
+		for bit, name := range []string{"register", "deregister", "reconcile", "reader", "operator", "operator"} {
+			if row.to&(1<<bit) != 0 {
+				who = append(who, name)
+			}
+		}
+		actions := slices.Compact(slices.Sorted(slices.Values(row.actions)))
+		holders := strings.Replace(strings.Join(who, ", "), "register, deregister, reconcile", "all functions", 1)
+		out += fmt.Sprintf("| `%s` | %s | %s |\n", strings.Join(actions, "`, `"), holders, row.why)
+	}
+	return out
+}
+
+func TestTheSecurityPageGivesEachActionItsReason(t *testing.T) {
+	const page = "../docs/security.md"
+	content, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := string(content)
+	for name, indirect := range map[string]bool{"called": false, "indirect": true} {
+		open, end := "<!-- "+name+" -->\n", "<!-- end -->\n"
+		before, rest, _ := strings.Cut(want, open)
+		_, after, _ := strings.Cut(rest, end)
+		want = before + open + table(everyGrant(t), indirect) + end + after
+	}
+	if *update {
+		err = os.WriteFile(page, []byte(want), 0o644)
+	} else if diff := cmp.Diff(want, string(content)); diff != "" {
+		err = fmt.Errorf("%s is out of date; run go test ./infra -update\n%s", page, diff)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,152 @@
+package infra
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/fairlead/fairlead/events"
+)
+
+// holder is a set of policies.
+type holder uint8
+
+const (
+	register holder = 1 << iota
+	deregister
+	reconcile
+	reader
+	// operator adds to reader, and operatorRecords to both.
+	operator
+	operatorRecords
+)
+
+var roleOf = map[events.Function]holder{events.Register: register, events.Deregister: deregister, events.Reconcile: reconcile}
+
+// grant is some actions, who may take them on what, and why.
+type grant struct {
+	to      holder
+	actions []string
+	on      []string
+	when    []condition
+	why     string
+	// indirect actions are never called by Fairlead: AWS uses or checks them on its behalf.
+	indirect bool
+}
+
+type condition struct {
+	operator, key string
+	values        []string
+}
+
+type statement struct {
+	Effect    string
+	Action    []string
+	Resource  []string
+	Condition map[string]map[string][]string `json:",omitempty"`
+}
+
+// render writes a policy as JSON. Grants that differ only in their actions share a statement, to save space.
+func render(granted []grant, to holder) []byte {
+	var statements []statement
+	for _, g := range granted {
+		if g.to&to == 0 {
+			continue
+		}
+		next := statement{Effect: "Allow", Resource: g.on, Condition: map[string]map[string][]string{}}
+		for _, c := range g.when {
+			if next.Condition[c.operator] == nil {
+				next.Condition[c.operator] = map[string][]string{}
+			}
+			next.Condition[c.operator][c.key] = c.values
+		}
+		at := slices.IndexFunc(statements, func(s statement) bool {
+			return slices.Equal(s.Resource, next.Resource) && reflect.DeepEqual(s.Condition, next.Condition)
+		})
+		if at < 0 {
+			at, statements = len(statements), append(statements, next)
+		}
+		actions := append(statements[at].Action, g.actions...)
+		slices.Sort(actions)
+		statements[at].Action = slices.Compact(actions)
+	}
+	out, _ := json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": statements}) // Strings always marshal.
+	return out
+}
+
+// IAM's limits, in characters.
+const (
+	roleLimit    = 10240
+	managedLimit = 6144
+)
+
+var token = regexp.MustCompile(`\$\{Token\[[^\]]*\]\}`)
+
+// checkSizes refuses at synth what IAM would refuse halfway through a deploy. Only hosted zones can make a policy grow.
+func checkSizes(granted []grant) error {
+	longest := strings.NewReplacer(*awscdk.Aws_PARTITION(), "aws-us-gov", *awscdk.Aws_REGION(), "ap-southeast-1", *awscdk.Aws_ACCOUNT_ID(), "123456789012")
+	for to, limit := range map[holder]int{reconcile: roleLimit, reader: managedLimit, operator: managedLimit, operatorRecords: managedLimit} {
+		if size := len(token.ReplaceAllString(longest.Replace(string(render(granted, to))), strings.Repeat("x", 32))); size > limit {
+			return fmt.Errorf("hosted zones: they make a policy of %d characters, and IAM allows %d; grant names with a *, or use another deployment", size, limit)
+		}
+	}
+	return nil
+}
+
+func document(granted []grant, to holder) awsiam.PolicyDocument {
+	var parsed map[string]any
+	_ = json.Unmarshal(render(granted, to), &parsed) // It has just been marshalled.
+	return awsiam.PolicyDocument_FromJson(parsed)
+}
+
+// explain records in the template why a policy has wildcards, and actions that no code calls.
+func explain(resource constructs.Construct, granted []grant, to holder) {
+	suppress(resource, "AwsSolutions-IAM5", "Describe actions take no resource. The others act on what a spec names at run time, and are bound by a tag, a path or a record name instead.")
+	indirect := map[string]any{}
+	for _, g := range granted {
+		if g.to&to != 0 && g.indirect {
+			for _, action := range g.actions {
+				indirect[action] = g.why
+			}
+		}
+	}
+	if len(indirect) > 0 {
+		annotate(resource, "IndirectActions", indirect)
+	}
+}
+
+func newRole(scope constructs.Construct, s settings, function events.Function, granted []grant) awsiam.Role {
+	role := awsiam.NewRole(scope, jsii.String("Role"), &awsiam.RoleProps{
+		Description:         jsii.String("The function " + s.name(string(function))),
+		AssumedBy:           awsiam.NewServicePrincipal(jsii.String("lambda.amazonaws.com"), nil),
+		PermissionsBoundary: s.PermissionsBoundary,
+		InlinePolicies:      &map[string]awsiam.PolicyDocument{string(function): document(granted, roleOf[function])},
+	})
+	explain(role, granted, roleOf[function])
+	return role
+}
+
+// newCommandPolicies leaves the names to CloudFormation: IAM names are shared by all of an account's regions.
+func newCommandPolicies(scope constructs.Construct, s settings, granted []grant) (awsiam.IManagedPolicy, []awsiam.IManagedPolicy) {
+	add := func(id string, to holder, purpose string) awsiam.IManagedPolicy {
+		policy := awsiam.NewManagedPolicy(scope, &id, &awsiam.ManagedPolicyProps{
+			Description: jsii.Sprintf("Lets the fairlead command %s the deployment %s", purpose, s.deployment),
+			Document:    document(granted, to),
+		})
+		explain(policy, granted, to)
+		return policy
+	}
+	all := []awsiam.IManagedPolicy{add("Reader", reader, "read"), add("Operator", operator, "change")}
+	if len(s.HostedZones) > 0 {
+		all = append(all, add("OperatorRecords", operatorRecords, "change the records of"))
+	}
+	return all[0], all
+}

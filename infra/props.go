@@ -1,0 +1,107 @@
+package infra
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
+
+	"github.com/fairlead/fairlead/pkg/names"
+)
+
+// Props configures a deployment. The zero value works.
+type Props struct {
+	// Deployment gives every other name. The default is "fairlead".
+	Deployment string
+	// HostedZones are the Route 53 records that specs may claim. The default is none.
+	HostedZones []HostedZone
+	// InternetFacing lets specs create internet-facing balancers.
+	InternetFacing bool
+	// Schedule is the time between sweeps: one minute (the default), two or three.
+	Schedule time.Duration
+	// LogRetention defaults to one month.
+	LogRetention awslogs.RetentionDays
+	// PermissionsBoundary is set on each function's role.
+	PermissionsBoundary awsiam.IManagedPolicy
+	// Binaries is a folder of prebuilt arm64 functions, each <function>.zip or
+	// <function>/bootstrap. Without it they are built from the module's source.
+	Binaries string
+	// AlarmTopic hears when an alarm starts and ends.
+	AlarmTopic awssns.ITopic
+	// Dashboard adds a CloudWatch dashboard.
+	Dashboard bool
+}
+
+// HostedZone grants records in one Route 53 zone.
+type HostedZone struct {
+	ID string
+	// Records are full names. A * stands for any run of characters.
+	Records []string
+}
+
+// settings are props that have been checked and defaulted.
+type settings struct {
+	Props
+	deployment names.Deployment
+}
+
+var (
+	zoneID     = regexp.MustCompile(`^[A-Z0-9]{1,32}$`)
+	recordName = regexp.MustCompile(`^[a-z0-9_*-]+(\.[a-z0-9_*-]+)*$`)
+)
+
+func (p Props) settle() (settings, error) {
+	deployment, err := names.ParseDeployment(p.Deployment)
+	errs := []error{err}
+	s := settings{Props: p, deployment: deployment}
+	s.LogRetention = cmp.Or(p.LogRetention, awslogs.RetentionDays_ONE_MONTH)
+	s.Schedule = cmp.Or(p.Schedule, time.Minute)
+	if s.Schedule%time.Minute != 0 || s.Schedule < time.Minute || s.Schedule > 3*time.Minute {
+		errs = append(errs, fmt.Errorf("schedule %s: use 1, 2 or 3 minutes; a lifecycle hook times out unless a sweep renews it within 5", p.Schedule))
+	}
+	s.HostedZones = nil
+	for _, given := range p.HostedZones {
+		zone, err := given.settle()
+		s.HostedZones, errs = append(s.HostedZones, zone), append(errs, err)
+	}
+	return s, errors.Join(errs...)
+}
+
+// settle spells a zone as IAM compares it: a bare id, and names in lower case with no final dot.
+func (z HostedZone) settle() (HostedZone, error) {
+	var errs []error
+	out := HostedZone{ID: strings.TrimPrefix(z.ID, "/hostedzone/")}
+	if !zoneID.MatchString(out.ID) && !*awscdk.Token_IsUnresolved(z.ID) {
+		errs = append(errs, fmt.Errorf("hosted zone %q: give the zone's id, such as Z0123456789ABCDEFGHIJ", z.ID))
+	}
+	if len(z.Records) == 0 {
+		errs = append(errs, fmt.Errorf("hosted zone %q: list the record names to grant, or * for all", z.ID))
+	}
+	for _, record := range z.Records {
+		if !*awscdk.Token_IsUnresolved(record) {
+			record = strings.TrimSuffix(strings.ToLower(record), ".")
+			if !recordName.MatchString(record) {
+				errs = append(errs, fmt.Errorf("hosted zone %q: %q is not a record name", z.ID, record))
+			}
+		}
+		out.Records = append(out.Records, record)
+	}
+	return out, errors.Join(errs...)
+}
+
+const deadLettersName = "dead-letters"
+
+func (s settings) name(part string) string { return string(s.deployment) + "-" + part }
+
+func (s settings) logGroup(function string) string { return "/aws/lambda/" + s.name(function) }
+
+func seconds(d time.Duration) awscdk.Duration { return awscdk.Duration_Seconds(new(d.Seconds())) }
+
+func minutes(d time.Duration) awscdk.Duration { return awscdk.Duration_Minutes(new(d.Minutes())) }

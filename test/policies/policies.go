@@ -1,0 +1,133 @@
+// Package policies gives tests the IAM policies that the stack really
+// synthesises, without linking the CDK into them.
+package policies
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Where the stack is taken to be deployed.
+const (
+	Partition = "aws"
+	Region    = "us-east-1"
+	Account   = "123456789012"
+)
+
+// Options are the props that shape the policies.
+type Options struct {
+	Deployment string `json:"deployment,omitempty"`
+	// HostedZones holds record names by zone id.
+	HostedZones    map[string][]string `json:"hostedZones,omitempty"`
+	InternetFacing bool                `json:"internetFacing,omitempty"`
+}
+
+// Policy is all that one principal may do.
+type Policy struct {
+	// Document is an IAM policy document with no intrinsics left in it.
+	Document json.RawMessage
+	// Indirect gives the reason for each action that AWS needs though Fairlead never calls it.
+	Indirect map[string]string
+}
+
+// Load gives the policies of "register", "deregister", "reconcile", "reader" and
+// "operator". The first call for some options takes seconds, and needs Go and
+// Node. Later ones, in any process, read a file until the stack's source changes.
+func Load(options Options) (map[string]Policy, error) {
+	raw, err := template(options)
+	if err != nil {
+		return nil, err
+	}
+	type document struct{ Statement []any }
+	var stack struct {
+		Resources map[string]struct {
+			Type       string
+			Metadata   struct{ IndirectActions map[string]string }
+			Properties struct {
+				PolicyDocument    document
+				ManagedPolicyArns []any
+				Policies          []struct {
+					PolicyName     string
+					PolicyDocument document
+				}
+			}
+		}
+	}
+	if err := json.Unmarshal(raw, &stack); err != nil {
+		return nil, err
+	}
+	statements, indirect := map[string][]any{}, map[string]map[string]string{}
+	for _, id := range slices.Sorted(maps.Keys(stack.Resources)) {
+		resource := stack.Resources[id]
+		add := func(principal string, d document) {
+			if indirect[principal] == nil {
+				indirect[principal] = map[string]string{}
+			}
+			statements[principal] = append(statements[principal], d.Statement...)
+			maps.Copy(indirect[principal], resource.Metadata.IndirectActions)
+		}
+		switch {
+		case resource.Type == "AWS::IAM::Policy" || len(resource.Properties.ManagedPolicyArns) > 0:
+			return nil, fmt.Errorf("%s grants something outside a role's inline policy", id)
+		case resource.Type == "AWS::IAM::Role":
+			for _, inline := range resource.Properties.Policies {
+				add(inline.PolicyName, inline.PolicyDocument)
+			}
+		case resource.Type == "AWS::IAM::ManagedPolicy":
+			add("operator", resource.Properties.PolicyDocument)
+			if strings.HasPrefix(id, "FairleadReader") {
+				add("reader", resource.Properties.PolicyDocument)
+			}
+		}
+	}
+	out := map[string]Policy{}
+	for principal, list := range statements {
+		resolved, err := resolve(list)
+		if err != nil {
+			return nil, fmt.Errorf("the policy of %s: %w", principal, err)
+		}
+		doc, err := json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": resolved})
+		if err != nil {
+			return nil, err
+		}
+		out[principal] = Policy{Document: doc, Indirect: indirect[principal]}
+	}
+	return out, nil
+}
+
+var pseudoParameters = map[any]string{"AWS::Partition": Partition, "AWS::Region": Region, "AWS::AccountId": Account}
+
+// resolve does what CloudFormation would with Ref and Fn::Join, in place, and refuses other intrinsics.
+func resolve(value any) (_ any, err error) {
+	switch value := value.(type) {
+	case []any:
+		for i := range value {
+			if value[i], err = resolve(value[i]); err != nil {
+				return nil, err
+			}
+		}
+	case map[string]any:
+		for key := range value {
+			if value[key], err = resolve(value[key]); err != nil {
+				return nil, err
+			}
+			switch {
+			case key == "Ref" && pseudoParameters[value[key]] != "":
+				return pseudoParameters[value[key]], nil
+			case key == "Fn::Join":
+				arguments := value[key].([]any)
+				var parts []string
+				for _, part := range arguments[1].([]any) {
+					parts = append(parts, part.(string))
+				}
+				return strings.Join(parts, arguments[0].(string)), nil
+			case key == "Ref" || strings.HasPrefix(key, "Fn::"):
+				return nil, fmt.Errorf("cannot resolve %v", value)
+			}
+		}
+	}
+	return value, nil
+}

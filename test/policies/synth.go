@@ -1,0 +1,126 @@
+package policies
+
+import (
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+)
+
+// sources are the files that decide the template.
+var sources = []string{"go.mod", "infra/*.go", "infra/app/*.go", "events/*.go", "pkg/names/*.go"}
+
+// template synthesises the app once for given options and sources, even when several test binaries ask together.
+func template(options Options) ([]byte, error) {
+	root, err := moduleRoot()
+	if err != nil {
+		return nil, err
+	}
+	key, err := fingerprint(root, options)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(root, ".tools", "templates", key+".json")
+	if cached, err := lockedfile.Read(path); err == nil && json.Valid(cached) {
+		return cached, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	var content []byte
+	err = lockedfile.Transform(path, func(cached []byte) ([]byte, error) {
+		if content = cached; !json.Valid(cached) {
+			content, err = synthesise(root, options)
+		}
+		return content, err
+	})
+	return content, err
+}
+
+func moduleRoot() (string, error) {
+	dir, err := os.Getwd()
+	for ; err == nil; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "cdk.json")); err == nil {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			err = errors.New("not inside a checkout of Fairlead")
+		}
+	}
+	return "", err
+}
+
+func fingerprint(root string, options Options) (string, error) {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(options); err != nil {
+		return "", err
+	}
+	for _, pattern := range sources {
+		files, err := filepath.Glob(filepath.Join(root, pattern))
+		if err != nil {
+			return "", err
+		}
+		for _, file := range files {
+			if strings.HasSuffix(file, "_test.go") {
+				continue
+			}
+			content, err := os.ReadFile(file)
+			if err != nil {
+				return "", err
+			}
+			hash.Write(content)
+		}
+	}
+	return fmt.Sprintf("%.12x", hash.Sum(nil)), nil
+}
+
+func synthesise(root string, options Options) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "fairlead-synth-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	binaries, out := filepath.Join(dir, "binaries"), filepath.Join(dir, "out")
+	if err := WriteBinaries(binaries, elf.EM_AARCH64); err != nil {
+		return nil, err
+	}
+	context, err := json.Marshal(struct {
+		Options
+		Binaries string `json:"binaries"`
+	}{options, binaries})
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command("go", "run", "./infra/app")
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "CDK_OUTDIR="+out, "CDK_CONTEXT_JSON="+string(context))
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("synthesising the stack: %w\n%s", err, output)
+	}
+	templates, err := filepath.Glob(filepath.Join(out, "*.template.json"))
+	if err != nil || len(templates) != 1 {
+		return nil, errors.Join(err, fmt.Errorf("the app wrote %d templates, not one", len(templates)))
+	}
+	return os.ReadFile(templates[0])
+}
+
+// WriteBinaries fills a folder for the Binaries prop with programs that are
+// only a header, which spares a synth the minutes of a cross-compile.
+func WriteBinaries(dir string, machine elf.Machine) error {
+	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: uint32(elf.EV_CURRENT)}
+	copy(header.Ident[:], append([]byte(elf.ELFMAG), byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)))
+	program, err := binary.Append(nil, binary.LittleEndian, header)
+	for _, function := range []string{"register", "deregister", "reconcile"} {
+		err = errors.Join(err,
+			os.MkdirAll(filepath.Join(dir, function), 0o755),
+			os.WriteFile(filepath.Join(dir, function, "bootstrap"), program, 0o755))
+	}
+	return err
+}
