@@ -1,0 +1,108 @@
+// Package imports_test holds the layering of the packages.
+package imports_test
+
+import (
+	"errors"
+	"go/build"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/fairlead/fairlead/"
+
+// layers says which of our packages each may import. It may also import
+// whatever those may, and a subfolder counts as its parent.
+var layers = map[string][]string{
+	"functions":    {"pkg/engine"},
+	"events":       {"pkg/names"},
+	"infra":        {"events", "pkg/names"},
+	"pkg/names":    {},
+	"pkg/finding":  {},
+	"pkg/spec":     {},
+	"pkg/member":   {"pkg/spec", "pkg/names", "pkg/finding"},
+	"pkg/balancer": {"pkg/member"},
+	"pkg/cloud":    {"pkg/member", "pkg/balancer"},
+	"pkg/store":    {"pkg/spec", "pkg/names", "pkg/finding"},
+	"pkg/engine":   {"events", "pkg/cloud", "pkg/store"},
+	"pkg/sim":      {"events"},
+	"pkg/demo":     {"pkg/sim", "pkg/engine"},
+	"pkg/cli":      {"pkg/demo"},
+	".":            {"pkg/cli"},
+}
+
+// banned are prefixes of outside packages that a layer, and all that it imports, must do without.
+var banned = map[string][]string{
+	"functions":    {"github.com/aws/aws-cdk-go", "github.com/aws/jsii", "github.com/spf13", "testing"},
+	".":            {"github.com/aws/aws-cdk-go", "github.com/aws/jsii"},
+	"pkg/balancer": {"github.com/aws/", "net/http", "os/", "log"},
+}
+
+func layerOf(dir string) string {
+	for _, ok := layers[dir]; !ok && strings.Contains(dir, "/"); _, ok = layers[dir] {
+		dir = dir[:strings.LastIndex(dir, "/")]
+	}
+	return dir
+}
+
+func mayImport(from, to string) bool {
+	return from == to || slices.ContainsFunc(layers[from], func(next string) bool { return mayImport(next, to) })
+}
+
+// imports reads what each package outside test/ imports, tests aside.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	const root = "../.."
+	found := map[string][]string{}
+	err := fs.WalkDir(os.DirFS(root), ".", func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		if dir != "." && strings.HasPrefix(dir, ".") || slices.Contains([]string{"test", "testdata", "dist", "cdk.out"}, entry.Name()) {
+			return fs.SkipDir
+		}
+		pkg, err := build.ImportDir(filepath.Join(root, dir), 0)
+		if _, empty := errors.AsType[*build.NoGoError](err); empty || err == nil && len(pkg.GoFiles) == 0 {
+			return nil
+		}
+		found[dir] = pkg.Imports
+		return err
+	})
+	if err != nil || len(found["infra"]) == 0 {
+		t.Fatalf("reading the packages: %v; found %v", err, found)
+	}
+	return found
+}
+
+func TestPackagesImportOnlyTheLayersBelow(t *testing.T) {
+	for dir, paths := range imports(t) {
+		if _, ok := layers[layerOf(dir)]; !ok {
+			t.Errorf("%s is in no layer", dir)
+		}
+		for _, path := range paths {
+			if ours, ok := strings.CutPrefix(path, module); ok && !mayImport(layerOf(dir), layerOf(ours)) {
+				t.Errorf("%s imports %s", dir, ours)
+			}
+		}
+	}
+}
+
+func TestFunctionsStaySmallAndPlannersPure(t *testing.T) {
+	for _, layer := range []string{"infra", "pkg/cli", "pkg/sim", "pkg/demo"} {
+		if mayImport("functions", layer) {
+			t.Errorf("a function may link %s", layer)
+		}
+	}
+	for dir, paths := range imports(t) {
+		for top, prefixes := range banned {
+			for _, path := range paths {
+				if mayImport(top, layerOf(dir)) && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
+					t.Errorf("%s imports %s, which %s must not link", dir, path, top)
+				}
+			}
+		}
+	}
+}
