@@ -83,7 +83,7 @@ func (r *report) decodeStruct(n *yaml.Node, into reflect.Value, at path) {
 		return
 	}
 	place := func(key string) path {
-		if quoted := quote(key); key == "" || quoted != `"`+key+`"` {
+		if quoted := quote(key); key == "" || quoted[1:len(quoted)-1] != key {
 			return at.key(quoted)
 		}
 		return at.key(key)

@@ -89,15 +89,17 @@ func breaksLine(c rune) bool { return unicode.In(c, unicode.Cc, unicode.Zl, unic
 // compiled holds the patterns that have been used, so that a function's start compiles none.
 var compiled sync.Map
 
-func matches(pattern, text string) bool {
+func compile(pattern string) *regexp.Regexp {
 	cached, _ := compiled.Load(pattern)
 	re, ok := cached.(*regexp.Regexp)
 	if !ok {
 		re = regexp.MustCompile(pattern)
 		compiled.Store(pattern, re)
 	}
-	return re.MatchString(text)
+	return re
 }
+
+func matches(pattern, text string) bool { return compile(pattern).MatchString(text) }
 
 func cleanZone(text string) (string, bool) { return text[strings.LastIndex(text, "/")+1:], true }
 

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -15,7 +17,7 @@ const maxValues = 10_000
 
 // parseTree gives the root of the one document in text, small enough to walk with its aliases expanded.
 func parseTree(text []byte) (*yaml.Node, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(withoutIdleTabs(text)))
+	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(text)))
 	var root *yaml.Node
 	for {
 		var document yaml.Node
@@ -39,11 +41,18 @@ func parseTree(text []byte) (*yaml.Node, error) {
 	}
 }
 
-// withoutIdleTabs drops the tabs that mean nothing and that YAML refuses all the same: those at
-// the end of a line, and those that indent JSON. No value changes its line or column.
-func withoutIdleTabs(text []byte) []byte {
+// asYAML rewrites what the YAML library refuses although it is clear: tabs at the end of a line, and
+// JSON's tabs, \/ and surrogate pairs. Values keep their places, for messages and for WithState.
+func asYAML(text []byte) []byte {
 	if json.Valid(text) {
-		return bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
+		text = bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
+		return compile(`"(\\.|[^"\\])*"`).ReplaceAllFunc(text, func(quoted []byte) []byte {
+			var value string
+			if !bytes.Contains(quoted, []byte(`\`)) || json.Unmarshal(quoted, &value) != nil {
+				return quoted
+			}
+			return fmt.Appendf(nil, "%-*q", utf8.RuneCount(quoted), value)
+		})
 	}
 	lines := bytes.Split(text, []byte("\n"))
 	for i, line := range lines {
@@ -73,7 +82,7 @@ func syntaxError(err error, text []byte) Problems {
 			line, cause = n, rest
 		}
 	}
-	if bytes.Contains(text, []byte("\n\t")) {
+	if bytes.Contains(text, []byte("\n\t")) && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		cause += "; YAML is indented with spaces, not tabs"
 	}
 	return refusal(line, "not valid YAML or JSON: %s", cause)

@@ -1,0 +1,7 @@
+# 6443 for the API, 8132 for konnectivity and 9443 for joining controllers.
+preset: k0s
+nodes:
+  autoScalingGroups: [prod-control-plane]
+  securityGroup: sg-0aa11bb22cc33dd44
+loadBalancers:
+  - name: api
