@@ -47,7 +47,7 @@ var forms = map[string]form{
 
 	"name":       {want: "1 to 63 letters, digits, '.', '_' and '-'", pattern: `^[A-Za-z0-9._-]+$`, longest: 63},
 	"aws name":   {want: "1 to 32 letters, digits and hyphens, with no hyphen first or last", pattern: `^[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?$`, longest: 32},
-	"group name": {want: "an Auto Scaling group's name: 1 to 255 characters, with no colon", pattern: `^[^:]+$`, longest: 255},
+	"group name": {want: "an Auto Scaling group's name: 1 to 255 characters, with no colon and no space first or last", pattern: `^[^: ]([^:]*[^: ])?$`, longest: 255},
 	"dns name":   {want: "a full DNS name such as api.example.com", pattern: `^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)+\.?$`, clean: cleanDNSName},
 	"bucket":     {want: "an S3 bucket's name: 3 to 63 lower-case letters, digits, dots and hyphens", pattern: `^[a-z0-9][a-z0-9.-]+[a-z0-9]$`, longest: 63},
 	"prefix":     {want: "a folder in the bucket, without AWSLogs in its name", clean: cleanPrefix},
@@ -81,7 +81,11 @@ func (f form) parse(text string) (string, error) {
 	if ok {
 		return clean, nil
 	}
-	return "", fmt.Errorf("must be %s, not %s", f.want, quote(text))
+	note := ""
+	if strings.ContainsFunc(text, unicode.IsMark) {
+		note = ", which has a combining mark" // and so may look like a valid text
+	}
+	return "", fmt.Errorf("must be %s, not %s%s", f.want, quote(text), note)
 }
 
 func breaksLine(c rune) bool { return unicode.In(c, unicode.Cc, unicode.Zl, unicode.Zp) }

@@ -143,7 +143,7 @@ func (r *report) checkProtocol(l Listener, typed placed, t Type) {
 	case !secure:
 		for _, key := range []string{"certificate", "sslPolicy"} {
 			if r.given(at.key(key)) {
-				r.fail(at.key(key), "is for TLS and HTTPS listeners, and this one is %s", l.Protocol)
+				r.fail(at.key(key), "is for TLS and HTTPS listeners, and this one is %s; set protocol, or remove it", l.Protocol)
 			}
 		}
 	}

@@ -73,6 +73,7 @@ func TestMalformedDocuments(t *testing.T) {
 		{"hello", "line 1", "must be a mapping"},
 		{least + "---\n" + least, "line 3", "second document"},
 		{"nodes:\n\tmax: 1", "line 2", "spaces, not tabs"},
+		{"nodes:\n  max: 1\n  drain:\u00a05m\n", "line 3", "no-break space"},
 		{least + "# caf\xe9", "line 3", "not UTF-8"},
 		{"loadBalancers: {name: a}", "nodes (line 1)", "required"},
 		{nodes, "loadBalancers (line 1)", "required"},
@@ -94,6 +95,7 @@ func TestMalformedDocuments(t *testing.T) {
 		atTop("tags: {AWS:x: b}", `tags["AWS:x"]`, "reserved"),
 		atTop("tags: {fairlead:allow: b}", `tags["fairlead:allow"]`, "reserved"),
 		atTop("tags: {a: b;c}", `tags["a"]`, "letters, digits"),
+		atTop("tags: {a: e\u0301}", `tags["a"]`, "combining mark"),
 		atTop("tags: {a*: b}", `tags["a*"]`, "the key must be"),
 		atTop("tags: {a: "+strings.Repeat("é", 257)+"}", `tags["a"]`, "up to 256"),
 		atTop("tags: {"+numbered(45, "k%d: v")+"}", "tags", "the limit is 44"),
@@ -107,6 +109,7 @@ func TestMistakesInNodesAndExternal(t *testing.T) {
 		inNodes("autoScalingGroups: a, instanceTags: {}", ".instanceTags", "empty selector"),
 		inNodes("auto_scaling_group: a", ".auto_scaling_group", "did you mean autoScalingGroups?"),
 		inNodes("autoScalingGroups: ['']", ".autoScalingGroups[0]", "group's name"),
+		inNodes("autoScalingGroups: 'cp '", ".autoScalingGroups[0]", "no space first or last"),
 		inNodes("autoScalingGroups: [a, ~]", ".autoScalingGroups[1]", "has no value"),
 		inNodes("instanceTags: {role:master}", `.instanceTags["role:master"]`, "with the space"),
 		inNodes("instanceIds: web-1", ".instanceIds[0]", "instance id"),
@@ -177,6 +180,7 @@ func TestMistakesInABalancer(t *testing.T) {
 
 func TestMistakesInListeners(t *testing.T) {
 	const tls, unhealthy = "protocol: TLS, certificate: " + cert, "target_health_state.unhealthy."
+	const failover = "target_group_health.dns_failover.minimum_healthy_targets.count"
 	const web = "type: alb, listeners: [{port: 80, targetPort: 6443, protocol: HTTP, "
 	refused(t, []mistake{
 		inBalancer("listeners: []", "listeners", "needs a listener"),
@@ -205,6 +209,9 @@ func TestMistakesInListeners(t *testing.T) {
 		inListener(tls+", targetGroupAttributes: {stickiness.enabled: true}", `targetGroupAttributes["stickiness.enabled"]`, "TLS"),
 		inListener("targetGroupAttributes: {"+unhealthy+"connection_termination.enabled: true, "+unhealthy+"draining_interval_seconds: 9}",
 			`targetGroupAttributes["`+unhealthy+`draining_interval_seconds"]`, "only while"),
+		inListener("targetGroupAttributes: {"+failover+": 0}", `targetGroupAttributes["`+failover+`"]`, "unless it is off"),
+		inListener("targetGroupAttributes: {"+failover+": 1, target_group_health.unhealthy_state_routing.minimum_healthy_targets.count: 2}",
+			`targetGroupAttributes["`+failover+`"]`, "must not be below"),
 		inBalancer("healthCheck: {timeout: 6}, extraListeners: {port: 1}", "healthCheck.timeout", "interval of 5s"),
 		inBalancer("healthCheck: {codes: 200}, listeners: {port: 1}", "healthCheck.codes", "this one is TCP"),
 		inBalancer(alb+", healthCheck: {timeout: 5}", "healthCheck.timeout", "shorter than"),
@@ -245,7 +252,7 @@ func TestWarnings(t *testing.T) {
 		inBalancer("scheme: internet-facing, allow: []", "allow", "whole internet"),
 		inBalancer("allow: '::/0'", "allow[0]", "dualstack"),
 		inBalancer("attributes: {brand.new: 1}", `attributes["brand.new"]`, "unchecked"),
-		inBalancer("subnets: {filters: {name: availabilty-zone, values: a}}", "subnets[0].filters[0].name", "did you mean availability-zone?"),
+		inBalancer("subnets: {filters: {name: availability-zones, values: a}}", "subnets[0].filters[0].name", "did you mean availability-zone?"),
 	} {
 		_, warnings, err := spec.Parse([]byte(m.text))
 		if err != nil {

@@ -82,7 +82,12 @@ func syntaxError(err error, text []byte) Problems {
 			line, cause = n, rest
 		}
 	}
-	if bytes.Contains(text, []byte("\n\t")) && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	switch {
+	case bytes.HasPrefix(text, []byte("```")):
+		cause += "; remove the Markdown fence around the spec"
+	case bytes.ContainsRune(text, '\u00a0'):
+		cause += "; the text has a no-break space, which YAML does not take for a space"
+	case bytes.Contains(text, []byte("\n\t")) && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
 		cause += "; YAML is indented with spaces, not tabs"
 	}
 	return refusal(line, "not valid YAML or JSON: %s", cause)
