@@ -22,7 +22,7 @@ RIE := .tools/rie-$(RIE_VERSION)
 OFFLINE := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_EC2_METADATA_DISABLED=true \
 	AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test AWS_REGION=us-east-1 AWS_ENDPOINT_URL=http://127.0.0.1:1 \
 	CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=true CHECKPOINT_DISABLE=1 \
-	JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=1 JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION=1
+	JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=20 JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION=1
 
 .PHONY: help demo test lint build functions synth bootstrap deploy e2e dist soak bench fuzz race tools
 
@@ -60,7 +60,7 @@ deploy: $(CDK)/cdk ## Deploy the stack with your AWS credentials
 
 e2e: .tools/e2e/installed $(CDK)/cdk $(RIE)/aws-lambda-rie ## Run the built binaries against tools that others wrote
 	$(OFFLINE) PATH="$(TOOLS)/e2e/bin:$(CURDIR)/$(CDK):$(CURDIR)/$(RIE):$$PATH" \
-		go test -tags e2e -count 1 -timeout 20m $(E2E_ARGS) ./test/e2e/...
+		go test -tags e2e -count 1 -parallel 4 -timeout 20m $(E2E_ARGS) ./test/e2e/...
 
 dist: functions ## Pack the command for PLATFORMS and the function zips, with checksums, in dist/release
 	rm -rf "$(DIST)/release" && mkdir -p "$(DIST)/release"
