@@ -1,0 +1,199 @@
+package balancer
+
+import (
+	"fmt"
+
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// Action is one write that a plan asks for.
+type Action interface {
+	Change() member.Change
+	balancerAction()
+}
+
+// described carries an action's description, which the rule that plans it knows best.
+type described struct{ change member.Change }
+
+// Change implements Action.
+func (d described) Change() member.Change { return d.change }
+func (described) balancerAction()         {}
+
+func change(verb, resource, old, new string) described {
+	return described{member.Change{Verb: verb, Resource: resource, Old: old, New: new}}
+}
+
+func (d described) cuts(cuts bool) described {
+	d.change.Cuts = cuts
+	return d
+}
+
+// Kind is a kind of resource.
+type Kind int
+
+// The kinds.
+const (
+	KindBalancer Kind = iota
+	KindTargetGroup
+	KindListener
+	KindSecurityGroup
+	KindClassic
+)
+
+// Ref is a resource that exists.
+type Ref struct {
+	Kind Kind
+	// ID is an ARN, a security group's id or a Classic balancer's name.
+	ID string
+	// Resource is what plans and findings call it.
+	Resource string
+}
+
+func balancerResource(name string) string { return "balancer/" + name }
+func groupResource(name string) string    { return "target-group/" + name }
+func securityResource(name string) string { return "security-group/" + name }
+func recordResource(r spec.Record) string { return "record/" + r.Name }
+func listenerResource(balancer string, port int32) string {
+	return fmt.Sprintf("listener/%s:%d", balancer, port)
+}
+
+// CreateBalancer makes a balancer.
+type CreateBalancer struct {
+	described
+	Name           string
+	Type           spec.Type
+	Scheme         spec.Scheme
+	IPAddressType  spec.IPType
+	Subnets        []Mapping
+	SecurityGroups []string
+	Tags           map[string]string
+}
+
+// CreateTargetGroup makes a target group.
+type CreateTargetGroup struct {
+	described
+	Name string
+	Shape
+	HealthCheck spec.HealthCheck
+	Tags        map[string]string
+}
+
+// CreateListener makes a listener.
+type CreateListener struct {
+	described
+	Balancer string
+	ListenerSettings
+	Tags map[string]string
+}
+
+// CreateSecurityGroup makes a balancer's own security group.
+type CreateSecurityGroup struct {
+	described
+	Name, VPC string
+	Tags      map[string]string
+}
+
+// Delete deletes a resource.
+type Delete struct {
+	described
+	Ref
+}
+
+// SetAttributes sets some attributes and leaves the others.
+type SetAttributes struct {
+	described
+	Ref
+	Values map[string]string
+}
+
+// Tag sets some tags and leaves the others.
+type Tag struct {
+	described
+	Ref
+	Values map[string]string
+}
+
+// Untag removes tags.
+type Untag struct {
+	described
+	Ref
+	Keys []string
+}
+
+// SetListener changes a listener in place.
+type SetListener struct {
+	described
+	ARN string
+	ListenerSettings
+}
+
+// SetHealthCheck changes a target group's check in place.
+type SetHealthCheck struct {
+	described
+	ARN, Name string
+	New       spec.HealthCheck
+	// fallback is the check to go back to if this one fails every node.
+	fallback *spec.HealthCheck
+}
+
+// SetSubnets replaces a balancer's subnets.
+type SetSubnets struct {
+	described
+	ARN     string
+	Subnets []Mapping
+}
+
+// SetSecurityGroups replaces a balancer's security groups.
+type SetSecurityGroups struct {
+	described
+	ARN    string
+	Groups []string
+}
+
+// SetIPAddressType switches a balancer between IPv4 and dualstack.
+type SetIPAddressType struct {
+	described
+	ARN  string
+	Type spec.IPType
+}
+
+// SetRule adds or revokes one rule: a repeated or missing one would fail a whole batch.
+type SetRule struct {
+	described
+	Group  string
+	Rule   Rule
+	Revoke bool
+}
+
+// ChangeRecords edits one zone in one batch. Deleting exactly what is stored
+// makes the batch fail if someone else has changed it since the look.
+type ChangeRecords struct {
+	described
+	ZoneID string
+	Edits  []RecordEdit
+	// hold is the key under which a migration keeps the change's id.
+	hold string
+}
+
+// RecordEdit replaces record sets of one name.
+type RecordEdit struct {
+	Name           string
+	Delete, Create []RecordSet
+}
+
+// Detach takes a pool that is about to be deleted off a group, whose launches would otherwise fail.
+type Detach struct {
+	described
+	member.Attachment
+}
+
+// Publish writes an endpoint or outputs parameter. An empty Value deletes it.
+type Publish struct {
+	described
+	Path, Value string
+}
+
+func remove(ref Ref, cuts bool) Delete {
+	return Delete{change("delete", ref.Resource, "", "").cuts(cuts), ref}
+}

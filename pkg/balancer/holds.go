@@ -1,0 +1,93 @@
+package balancer
+
+import (
+	"maps"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// createLag is how long NotFound may be a stale answer about something just created.
+const createLag = 5 * time.Minute
+
+// Holds are the clocks of a cluster's balancers. Losing them only makes waits longer.
+type Holds struct {
+	Started map[string]time.Time `json:"started,omitempty"`
+	// Created is when a create was last sent, by resource.
+	Created map[string]time.Time `json:"created,omitempty"`
+	// Changes are the ids of a migration's record changes, by balancer and zone.
+	Changes map[string]string `json:"changes,omitempty"`
+	Trials  map[string]Trial  `json:"trials,omitempty"`
+}
+
+// Trial is a health-check edit that is being watched, or that was undone.
+type Trial struct {
+	Before spec.HealthCheck `json:"before"`
+	After  spec.HealthCheck `json:"after"`
+	At     time.Time        `json:"at"`
+	// UndoneIn is the revision of the spec under which it was undone.
+	UndoneIn string `json:"undoneIn,omitempty"`
+}
+
+func newHolds() Holds {
+	return Holds{Started: map[string]time.Time{}, Created: map[string]time.Time{}, Changes: map[string]string{}, Trials: map[string]Trial{}}
+}
+
+// Current returns a copy without the creates that are too old to matter.
+func (h Holds) Current(now time.Time) Holds {
+	out := newHolds()
+	maps.Copy(out.Started, h.Started)
+	maps.Copy(out.Created, h.Created)
+	maps.Copy(out.Changes, h.Changes)
+	maps.Copy(out.Trials, h.Trials)
+	maps.DeleteFunc(out.Created, func(_ string, at time.Time) bool { return now.Sub(at) >= createLag })
+	return out
+}
+
+func (h Holds) justMade(resource string, now time.Time) bool {
+	return now.Sub(h.Created[resource]) < createLag
+}
+
+// Starting records what must be stored before an action is sent, in case nothing runs after it.
+func (h Holds) Starting(action Action, now time.Time) {
+	switch a := action.(type) {
+	case CreateBalancer, CreateTargetGroup, CreateSecurityGroup:
+		h.Created[a.Change().Resource] = now
+	case ChangeRecords:
+		delete(h.Changes, a.hold)
+	case SetHealthCheck:
+		if a.fallback != nil {
+			h.Trials[a.Name] = Trial{Before: *a.fallback, After: a.New, At: now}
+		}
+	}
+}
+
+// Done records an action's success.
+func (h Holds) Done(action Action, changeID string) {
+	switch a := action.(type) {
+	case ChangeRecords:
+		if a.hold != "" {
+			h.Changes[a.hold] = changeID
+		}
+	case Delete:
+		delete(h.Created, a.Resource)
+	}
+}
+
+// Refused records that an action certainly had no effect.
+func (h Holds) Refused(action Action) {
+	switch a := action.(type) {
+	case CreateBalancer, CreateTargetGroup, CreateSecurityGroup:
+		delete(h.Created, a.Change().Resource)
+	}
+}
+
+// hold keeps a clock running, or starts it, and returns when it ends. A clock that no rule asks for is dropped.
+func (p *planner) hold(key string, length time.Duration) (until time.Time, over bool) {
+	start, ok := p.Holds.Started[key]
+	if !ok {
+		start = p.Now
+	}
+	p.out.Holds.Started[key] = start
+	return start.Add(length), !p.Now.Before(start.Add(length))
+}

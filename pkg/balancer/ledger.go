@@ -1,0 +1,74 @@
+package balancer
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// Ledger lists what has been made for a cluster. It is stored before each
+// create, so that what a later spec drops is found without listing the account.
+// It only says where to look: tags say what is ours.
+type Ledger []Entry
+
+// Entry is what has been made for one balancer.
+type Entry struct {
+	Name    string `json:"name"`
+	AWSName string `json:"awsName"`
+	// Protected is deletionProtection as the last spec that listed the balancer had it.
+	Protected bool `json:"protected"`
+	// Addresses are its DNS name, and those of vanished forerunners to which a record still points.
+	Addresses []string      `json:"addresses,omitempty"`
+	Slots     []Slot        `json:"targetGroups,omitempty"`
+	Records   []spec.Record `json:"records,omitempty"`
+	// NodeGroups are the security groups on which it has rules.
+	NodeGroups []string `json:"nodeSecurityGroups,omitempty"`
+	TagKeys    []string `json:"tagKeys,omitempty"`
+	// Restore holds the value that each attribute had before the spec set it, by scope and key.
+	Restore map[string]string `json:"restore,omitempty"`
+	// Inherited are the ARNs of the target groups of someone else's balancer that it replaces.
+	Inherited []string `json:"inherited,omitempty"`
+	// Endpoints are the balancers whose endpoint parameters it has taken over.
+	Endpoints []string `json:"endpoints,omitempty"`
+}
+
+// Slot is a target group and the port of the listener that it is for.
+type Slot struct {
+	Name string `json:"name"`
+	Port int32  `json:"port"`
+}
+
+func (e Entry) clone() *Entry {
+	e.Addresses, e.Slots, e.Records = slices.Clone(e.Addresses), slices.Clone(e.Slots), slices.Clone(e.Records)
+	e.NodeGroups, e.TagKeys, e.Endpoints = slices.Clone(e.NodeGroups), slices.Clone(e.TagKeys), slices.Clone(e.Endpoints)
+	e.Restore = maps.Clone(e.Restore)
+	return &e
+}
+
+func (l Ledger) entry(name string) (Entry, bool) {
+	return first(l, func(e Entry) bool { return e.Name == name })
+}
+
+func first[T any](list []T, match func(T) bool) (found T, ok bool) {
+	if at := slices.IndexFunc(list, match); at >= 0 {
+		return list[at], true
+	}
+	return found, false
+}
+
+func add[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
+}
+
+func sorted[T cmp.Ordered](list []T) []T { return slices.Compact(slices.Sorted(slices.Values(list))) }

@@ -1,0 +1,105 @@
+package balancer
+
+import (
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/member"
+)
+
+func sharedRef(g SecurityGroup) Ref { return Ref{KindSecurityGroup, g.ID, securityResource(g.ID)} }
+
+// marked reports whether a rule on someone else's group was put there for this balancer.
+func (s *site) marked(r Rule) bool {
+	return !r.Egress && r.Description == s.Cluster.RuleMark(s.entry.Name)
+}
+
+// nodeRules keeps rules on the nodes' groups that admit the balancer: its group
+// peer, or the VPC if it has none. It returns what is still to happen.
+func (s *site) nodeRules(peer string, ports []nodePort, mayRevoke bool) (waitFor string) {
+	var want []Rule
+	for _, p := range ports {
+		rule := tcp(p.port)
+		rule.Group, rule.Description = peer, s.Cluster.RuleMark(s.entry.Name)
+		for _, cidr := range s.network.CIDRs {
+			if peer == "" && cidr.Addr().Is6() == p.ipv6 {
+				want = add(want, rule.with(cidr))
+			}
+		}
+		if peer != "" {
+			want = add(want, rule)
+		}
+	}
+	for _, id := range s.Spec.Nodes.SecurityGroups {
+		g, exists := s.securityGroup(id)
+		switch {
+		case !exists:
+			s.find(finding.New(finding.SourceUnresolved, securityResource(id), "nodes.securityGroup names it, but it does not exist"))
+		case !s.Cluster.Deployment.Allowed(g.Tags):
+			s.find(member.NoConsent(s.Cluster, securityResource(id)))
+		default:
+			s.entry.NodeGroups = add(s.entry.NodeGroups, id)
+			if !s.authorize(sharedRef(g), g.Rules, want) {
+				// The rules need the balancer's group, not the balancer, and a
+				// refused one must not stop that from being made.
+				waitFor, mayRevoke = unless(s.live == nil, "the nodes' rules"), false
+			}
+		}
+	}
+	if mayRevoke {
+		s.revokeNodeRules(want)
+	}
+	return waitFor
+}
+
+// revokeNodeRules removes this balancer's rules, but for those to keep on the groups that the spec names.
+func (s *site) revokeNodeRules(keep []Rule) {
+	for _, id := range slices.Clone(s.entry.NodeGroups) {
+		g, _ := s.securityGroup(id)
+		named := keep != nil && slices.Contains(s.Spec.Nodes.SecurityGroups, id)
+		if !named && !slices.ContainsFunc(g.Rules, s.marked) {
+			s.entry.NodeGroups = without(s.entry.NodeGroups, id)
+		}
+		for _, r := range g.Rules {
+			switch {
+			case !s.marked(r), named && slices.ContainsFunc(keep, r.same):
+			case !s.Cluster.Deployment.Allowed(g.Tags):
+				s.find(member.NoConsent(s.Cluster, securityResource(id)))
+			case slices.ContainsFunc(keep, r.same) && s.reliedOn(g, r):
+				s.find(finding.New(finding.RemovalBlocked, securityResource(id), "it keeps the rule %s: nothing else lets %s reach the nodes", r, s.resource()).
+					WithRemedy("put the group back in nodes.securityGroup, or admit the balancer by a rule of your own"))
+			default:
+				s.do(revoke(sharedRef(g), r, false))
+			}
+		}
+	}
+}
+
+// reliedOn reports whether some node would be closed to the balancer without a rule.
+func (s *site) reliedOn(g SecurityGroup, r Rule) bool {
+	return !s.roster.Complete || slices.ContainsFunc(s.roster.Nodes, func(n member.Node) bool {
+		others := slices.DeleteFunc(s.ingress(n.SecurityGroups, r.From), func(other Rule) bool {
+			return s.marked(other) && !slices.ContainsFunc(s.Spec.Nodes.SecurityGroups, func(id string) bool { return slices.Contains(n.SecurityGroups, id) })
+		})
+		return n.Power != member.Dead && slices.Contains(n.SecurityGroups, g.ID) && !s.admitted(others)
+	})
+}
+
+// admitted reports whether rules let the balancer in from each of its subnets.
+// A prefix list is not read, so it gets the benefit of the doubt.
+func (s *site) admitted(rules []Rule) bool {
+	return !slices.ContainsFunc(s.live.Subnets, func(m Mapping) bool {
+		subnet, _ := s.subnet(m.Subnet)
+		return !slices.ContainsFunc(rules, func(r Rule) bool {
+			return r.PrefixList != "" || slices.Contains(s.live.SecurityGroups, r.Group) || r.CIDR.Overlaps(subnet.CIDR) ||
+				r.CIDR.Addr().Is6() && slices.ContainsFunc(s.network.CIDRs, r.CIDR.Overlaps) && s.usesIPv6Targets()
+		})
+	})
+}
+
+// referenced reports whether a rule of ours still names a group, which AWS then refuses to delete.
+func (s *site) referenced(group string) bool {
+	return slices.ContainsFunc(s.Snapshot.SecurityGroups.Value, func(g SecurityGroup) bool {
+		return slices.ContainsFunc(g.Rules, func(r Rule) bool { return r.Group == group && s.marked(r) })
+	})
+}

@@ -1,0 +1,137 @@
+package balancer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// Query is what to read for a cluster's snapshots.
+type Query struct {
+	Cluster   names.Cluster
+	Pools     []member.PoolRef
+	Balancers []string
+	// ListenerAttributes are the balancers whose listeners' attributes matter: each costs a call.
+	ListenerAttributes []string
+	VPC                string
+	Subnets            []string
+	Filters            [][]spec.Filter
+	NATGateways        bool
+	SecurityGroups     []string
+	Records            []spec.Record
+	Parameters         []string
+	// Foreign reads the attributes of other people's target groups too, as adopting them needs.
+	Foreign bool
+}
+
+// FilterKey names a subnet filter in a Network's Matches.
+func FilterKey(filters []spec.Filter) string { return fmt.Sprintf("%q", filters) }
+
+// Query lists what a plan for this input depends on. It does not use the snapshots.
+func (in Input) Query() Query {
+	q := Query{Cluster: in.Cluster, VPC: in.Spec.VPC, SecurityGroups: slices.Clone(in.Spec.Nodes.SecurityGroups)}
+	q.Pools = member.ExternalPools(in.Spec, in.Members.Ledger)
+	for _, e := range in.entries() {
+		q.Balancers = add(q.Balancers, e.AWSName)
+		q.SecurityGroups = add(q.SecurityGroups, e.NodeGroups...)
+		q.Records = add(q.Records, e.Records...)
+		for _, slot := range e.Slots {
+			q.pool(member.PoolRef{Key: slot.Name, JustMade: in.Holds.justMade(groupResource(slot.Name), in.Now)})
+		}
+		for _, arn := range e.Inherited {
+			q.pool(member.PoolRef{Role: member.Replaced, Key: arn})
+		}
+		for _, name := range append([]string{e.Name}, e.Endpoints...) {
+			q.Parameters = add(q.Parameters, in.parameter(names.Endpoints, name))
+		}
+		q.Parameters = add(q.Parameters, in.parameter(names.Outputs, e.Name))
+		if e.restoresListener() {
+			q.ListenerAttributes = add(q.ListenerAttributes, e.AWSName)
+		}
+	}
+	for _, b := range in.Spec.LoadBalancers {
+		q.balancer(in, b)
+	}
+	return q
+}
+
+func (q *Query) pool(ref member.PoolRef) {
+	if !slices.ContainsFunc(q.Pools, func(r member.PoolRef) bool { return r.Key == ref.Key && r.Classic == ref.Classic }) {
+		q.Pools = append(q.Pools, ref)
+	}
+}
+
+func (q *Query) balancer(in Input, b spec.LoadBalancer) {
+	q.Balancers = add(q.Balancers, in.awsName(b))
+	q.SecurityGroups = add(q.SecurityGroups, b.SecurityGroups...)
+	q.Records = add(q.Records, b.DNS...)
+	for _, s := range b.Subnets {
+		if s.ID != "" {
+			q.Subnets = add(q.Subnets, s.ID)
+		} else {
+			q.Filters = append(q.Filters, s.Filters)
+		}
+	}
+	for _, l := range b.Listeners {
+		q.NATGateways = q.NATGateways || slices.Contains(l.Allow, spec.Source{NATGateways: true})
+		if len(listenerAttributes(b, l)) > 0 {
+			q.ListenerAttributes = add(q.ListenerAttributes, in.awsName(b))
+		}
+	}
+	switch r := b.Replaces; {
+	case r == nil:
+	case r.Classic != "":
+		q.pool(member.PoolRef{Role: member.Replaced, Key: r.Classic, Classic: true})
+	case in.replaced(b) == "":
+		q.Balancers = add(q.Balancers, r.LoadBalancer)
+	}
+}
+
+// entries lists the ledger's entries, and new ones for the balancers that it lacks.
+func (in Input) entries() Ledger {
+	entries := slices.Clone(in.Ledger)
+	for _, b := range in.Spec.LoadBalancers {
+		if _, ok := entries.entry(b.Name); !ok {
+			e := Entry{Name: b.Name, AWSName: in.awsName(b)}
+			for _, l := range b.Listeners {
+				e.Slots = append(e.Slots, in.slot(b.Name, l))
+			}
+			entries = append(entries, e)
+		}
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries
+}
+
+// replaced is the logical name of the cluster's own balancer that b replaces, if it is one.
+func (in Input) replaced(b spec.LoadBalancer) string {
+	if b.Replaces == nil || b.Replaces.LoadBalancer == "" {
+		return ""
+	}
+	name, entries := b.Replaces.LoadBalancer, in.entries()
+	e, ok := entries.entry(name)
+	if !ok {
+		e, _ = first(entries, func(e Entry) bool { return e.AWSName == name && e.Name != b.Name })
+	}
+	if own, _ := entries.entry(b.Name); e.Name == "" && slices.Contains(own.Endpoints, name) {
+		return name // it is gone, and has left its endpoint to b
+	}
+	return e.Name
+}
+
+func (in Input) awsName(b spec.LoadBalancer) string {
+	return cmp.Or(b.AWSName, in.Cluster.Balancer(b.Name))
+}
+
+func (in Input) slot(balancer string, l spec.Listener) Slot {
+	name := in.Cluster.TargetGroup(balancer, l.Port, string(l.Protocol), fmt.Sprint(l.TargetPort), string(l.TargetType), string(l.TargetIPType))
+	return Slot{Name: name, Port: l.Port}
+}
+
+func (in Input) parameter(folder names.Folder, balancer string) string {
+	return in.Cluster.Deployment.Parameter(folder, in.Cluster.Name, balancer)
+}

@@ -1,0 +1,36 @@
+package balancer
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/member"
+)
+
+const (
+	fightWindow  = time.Hour
+	fightRepairs = 3
+	// mostRepairs bounds what is stored, whatever is done to a cluster.
+	mostRepairs = 100
+)
+
+// Repair is a change that was made, as remembered for an hour.
+type Repair struct {
+	member.Change
+	At time.Time `json:"at"`
+}
+
+// Recurring returns the repairs that are worth remembering, and a finding for each that keeps coming back.
+func Recurring(repairs []Repair, now time.Time) ([]Repair, []finding.Finding) {
+	recent := filter(repairs, func(r Repair) bool { return now.Sub(r.At) < fightWindow })
+	recent = recent[max(0, len(recent)-mostRepairs):]
+	var findings []finding.Finding
+	for _, r := range recent {
+		same := slices.DeleteFunc(slices.Clone(recent), func(o Repair) bool { return o.Change != r.Change })
+		if len(same) >= fightRepairs {
+			findings = append(findings, finding.New(finding.RepairRecurring, r.Resource, "repaired %d times or more in an hour: %s", fightRepairs, r.Change))
+		}
+	}
+	return recent, finding.Sorted(findings)
+}

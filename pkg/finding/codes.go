@@ -1,0 +1,110 @@
+package finding
+
+// Code names a kind of finding. Scripts match on codes, so a code never changes its spelling.
+type Code string
+
+// The spec and the deployment.
+const (
+	SpecInvalid      Code = "spec-invalid"
+	SpecWarning      Code = "spec-warning"
+	SpecMissing      Code = "spec-missing"
+	Drift            Code = "drift"
+	TooManyClusters  Code = "too-many-clusters"
+	TableUnreachable Code = "table-unreachable"
+	ReadFailed       Code = "read-failed"
+	WriteFailed      Code = "write-failed"
+	AccessDenied     Code = "access-denied"
+	ConsentMissing   Code = "consent-missing"
+	RepairRecurring  Code = "repair-recurring"
+)
+
+// Nodes and hooks.
+const (
+	SelectorEmpty   Code = "selector-empty"
+	TooManyNodes    Code = "too-many-nodes"
+	GroupClaimed    Code = "group-claimed"
+	NoHealthyTarget Code = "no-healthy-target"
+	NodeUnhealthy   Code = "node-unhealthy"
+	NodeNoAddress   Code = "node-no-address"
+	NodeZoneMissing Code = "node-zone-missing"
+	NodePortClosed  Code = "node-port-closed"
+	LastNodeKept    Code = "last-node-kept"
+	StrangerKept    Code = "stranger-kept"
+	LaunchTimedOut  Code = "launch-timed-out"
+	DrainTimedOut   Code = "drain-timed-out"
+	DiedDraining    Code = "died-draining"
+	ExternalMissing Code = "external-missing"
+	AttachConflict  Code = "attach-conflict"
+	ReleaseBlocked  Code = "release-blocked"
+)
+
+// Balancers and migrations.
+const (
+	NameTaken            Code = "name-taken"
+	BalancerVanished     Code = "balancer-vanished"
+	BalancerFailed       Code = "balancer-failed"
+	ImmutableChange      Code = "immutable-change"
+	RemovalBlocked       Code = "removal-blocked"
+	SubnetsUnresolved    Code = "subnets-unresolved"
+	SourceUnresolved     Code = "source-unresolved"
+	AddressInUse         Code = "address-in-use"
+	ListenerConflict     Code = "listener-conflict"
+	ListenerPortClosed   Code = "listener-port-closed"
+	RecordConflict       Code = "record-conflict"
+	ReplacementUnhealthy Code = "replacement-unhealthy"
+	HealthCheckUndone    Code = "health-check-undone"
+	MigrationBlocked     Code = "migration-blocked"
+	MigrationFrozen      Code = "migration-frozen"
+	NothingToReplace     Code = "nothing-to-replace"
+)
+
+var catalogue = map[Code]struct {
+	severity Severity
+	remedy   string
+}{
+	SpecInvalid:      {Critical, "correct the spec or roll it back; the last accepted one rules until then"},
+	SpecWarning:      {Info, "change the spec, unless this is what you want"},
+	SpecMissing:      {Warning, "put the parameter back; to remove the cluster, store a spec with state: absent or released"},
+	Drift:            {Warning, "set state: active to have it done"},
+	TooManyClusters:  {Warning, "move some clusters to another deployment, in another account or region if ELB's rate is the limit"},
+	TableUnreachable: {Critical, "restore the table or redeploy the stack; nodes still join and leave, but no balancer changes"},
+	ReadFailed:       {Warning, "nothing that depends on this read is changed; it is tried again each sweep"},
+	WriteFailed:      {Warning, "it is tried again each sweep; if AWS rejects a setting, correct the spec"},
+	AccessDenied:     {Critical, "check the stack's props, its permissions boundary and the organisation's policies"},
+	ConsentMissing:   {Critical, "run fairlead allow"},
+	RepairRecurring:  {Warning, "something else manages this too; stop it, or make the spec agree with it"},
+
+	SelectorEmpty:   {Warning, "correct the selector, or create what it names"},
+	TooManyNodes:    {Critical, "narrow the selectors or raise nodes.max; no node is added until then"},
+	GroupClaimed:    {Critical, "select the group in one cluster only; if that cluster is gone, delete its two hooks"},
+	NoHealthyTarget: {Critical, "check that the API server runs and that the nodes admit the balancer"},
+	NodeUnhealthy:   {Warning, "check the API server on that node"},
+	NodeNoAddress:   {Warning, "give the nodes a primary IPv6 address, or use targetIPType: ipv4"},
+	NodeZoneMissing: {Warning, "add a subnet in that zone to the balancer"},
+	NodePortClosed:  {Warning, "name the nodes' group in nodes.securityGroup, or admit the balancer there yourself"},
+	LastNodeKept:    {Warning, "bring up another node; fairlead drain --force takes this one out anyway"},
+	StrangerKept:    {Info, "select it, or wait: it goes once every selector resolves and a selected node is healthy"},
+	LaunchTimedOut:  {Warning, "find why the node was slow to turn healthy, or raise nodes.launchTimeout"},
+	DrainTimedOut:   {Warning, "look in the log for the reads or writes that failed meanwhile"},
+	DiedDraining:    {Warning, "find what ended it early: aws-node-termination-handler completes any hook whose event it sees"},
+	ExternalMissing: {Warning, "correct or remove the entry in external"},
+	AttachConflict:  {Warning, "remove attach, so that Fairlead registers the nodes itself"},
+	ReleaseBlocked:  {Critical, "set state: active, remove the cause, and release again; Fairlead keeps the nodes registered until then"},
+
+	NameTaken:            {Critical, "run fairlead adopt if it should be Fairlead's, or choose another name"},
+	BalancerVanished:     {Critical, "delete its endpoint parameter to have it made again, under a new DNS name"},
+	BalancerFailed:       {Critical, "remove the cause, then delete the balancer and its endpoint parameter to have it made again"},
+	ImmutableChange:      {Warning, "undo the edit, and add a balancer that replaces this one"},
+	RemovalBlocked:       {Warning, "set deletionProtection: false on the balancer, or put this back in the spec"},
+	SubnetsUnresolved:    {Warning, "correct subnets, or set vpc"},
+	SourceUnresolved:     {Warning, "correct the spec, or create what it names"},
+	AddressInUse:         {Critical, "give it an address of its own: both balancers serve at once"},
+	ListenerConflict:     {Critical, "delete that listener, or run fairlead adopt to make it Fairlead's"},
+	ListenerPortClosed:   {Warning, "add allow to the listener, or open the port in one of securityGroups"},
+	RecordConflict:       {Critical, "name the balancer that it points at in replaces, or delete the record"},
+	ReplacementUnhealthy: {Warning, "make the nodes answer with the new settings, or undo the edit; the old target group serves meanwhile"},
+	HealthCheckUndone:    {Warning, "correct healthCheck; it is tried again when the spec changes"},
+	MigrationBlocked:     {Warning, "remove the cause; the old balancer stays until then"},
+	MigrationFrozen:      {Warning, "to try again, store the spec with revert: true, then without it"},
+	NothingToReplace:     {Info, "remove replaces, and the old balancer's entry if there is one"},
+}

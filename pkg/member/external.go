@@ -1,0 +1,77 @@
+package member
+
+import (
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// external attaches and detaches other people's pools, and returns the ones to remember.
+func (p *planner) external() []Shared {
+	var remember []Shared
+	for _, pool := range p.Snapshot.Pools {
+		ref := pool.Ref
+		if ref.Role != External && ref.Role != Dropped {
+			continue
+		}
+		entry := Shared{Key: ref.Key, Classic: ref.Classic, Port: ref.Port}
+		known := slices.IndexFunc(p.Ledger.External, func(s Shared) bool { return s.Key == ref.Key })
+		if known >= 0 {
+			entry.Attached = p.Ledger.External[known].Attached
+		}
+		usable := slices.ContainsFunc(p.pools, func(u Pool) bool { return u.Ref == ref })
+		unread := !pool.Exists.OK || pool.Exists.Value && !pool.Targets.OK
+		if usable {
+			entry.Attached = p.attachments(pool, entry.Attached)
+		}
+		if unread && known >= 0 || usable && (!p.retiring(pool) || len(entry.Attached) > 0 || p.holdsOurs(pool)) {
+			remember = append(remember, entry)
+		}
+		if usable && ref.Role == Dropped && !p.retiring(pool) {
+			p.find(finding.New(finding.RemovalBlocked, pool.String(), "external no longer lists it, but a balancer uses it, so it keeps its nodes").
+				WithRemedy("take it out of use, and the nodes are removed; or remove its %s tag, and it is left as it is", names.TagAllow))
+		}
+	}
+	return remember
+}
+
+func (p *planner) holdsOurs(pool Pool) bool {
+	return !p.roster.Complete || slices.ContainsFunc(pool.Targets.Value, func(t Target) bool {
+		n, ok := p.roster.Find(t.ID)
+		return ok && !n.fills(pool) && t.Port == pool.target(n).Port
+	})
+}
+
+// attachments returns the groups to which Fairlead has attached the pool, or is about to.
+func (p *planner) attachments(pool Pool, before []string) []string {
+	var ours []string
+	for _, g := range p.Snapshot.Groups.Value {
+		attachment := Attachment{Group: g.Name, Pool: pool.ID, Classic: pool.Ref.Classic}
+		selected := slices.ContainsFunc(p.roster.Groups, func(s Group) bool { return s.Name == g.Name })
+		wanted := pool.Ref.Attach && selected && !p.retiring(pool)
+		attached := slices.Contains(g.Attached, pool.ID)
+		switch {
+		case attached && slices.Contains(before, g.Name):
+			ours = append(ours, g.Name)
+			// Detaching deregisters every member, so it waits until nothing relies on them.
+			switch {
+			case wanted, p.Spec.State == spec.Released, !p.Cluster.Deployment.Allowed(g.Tags):
+			case p.retiring(pool) || !pool.InUse || !selected && p.roster.resolved && p.served(pool, "") && !SelectsGroup(p.Spec.Nodes, g):
+				p.do(Detach{Attachment: attachment})
+			case pool.Ref.Role == External && selected:
+				p.find(finding.New(finding.RemovalBlocked, pool.String(), "it stays attached to group %s: detaching would deregister every node", g.Name).
+					WithRemedy("put attach: true back, or detach it yourself at a quiet time"))
+			}
+		case attached || !wanted || p.roster.overfull:
+		case unattachable(g, pool) != "":
+			p.find(finding.New(finding.AttachConflict, pool.String(), "not attached, and filled directly: %s", unattachable(g, pool)))
+		default:
+			ours = append(ours, g.Name)
+			p.do(Attach{Attachment: attachment})
+		}
+	}
+	slices.Sort(ours)
+	return ours
+}

@@ -1,0 +1,193 @@
+package member
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+const (
+	// drainSlack is added to a drain's length to bound its hook.
+	drainSlack = 2 * time.Minute
+	// longestDrain is the most that the owner of a shared pool can have set.
+	longestDrain = time.Hour
+	// A drain is watched closely near its end; other holds can do with fewer calls.
+	closeLook, slowLook = 3 * time.Second, 10 * time.Second
+)
+
+// Hook is the name of a deployment's hook on the transition.
+func (t Transition) Hook(d names.Deployment) string {
+	if t == Launch {
+		return d.LaunchHook()
+	}
+	return d.TerminateHook()
+}
+
+func (in Input) hookName(on Transition) string { return on.Hook(in.Cluster.Deployment) }
+
+func (p *planner) hooks() {
+	if !p.Snapshot.Groups.OK {
+		p.hooksFromNotes()
+		return
+	}
+	for _, n := range p.roster.Nodes {
+		for _, on := range []Transition{Launch, Terminate} {
+			if n.hooked && n.Lifecycle.Waits(on) {
+				p.hook(n, Pending{Group: n.Group, Hook: p.hookName(on), Instance: n.ID, On: on})
+			}
+		}
+	}
+	p.deaths()
+}
+
+func (p *planner) hook(n Node, hook Pending) {
+	seen := p.since(hook.On.Seen(), n.ID, n.Group)
+	switch {
+	case !p.noted(hook.On.released(), n.ID, n.Group).Before(seen): // an older note is from the id's earlier life
+		p.since(hook.On.released(), n.ID, n.Group)
+	case p.lacks(hook): // the wait is someone else's
+	case p.Spec.State == spec.Frozen:
+		p.do(Release{Pending: hook, Why: "the cluster is frozen"})
+	case hook.On == Launch:
+		p.launch(n, hook, seen)
+	default:
+		p.terminate(n, hook, seen)
+	}
+}
+
+func (p *planner) lacks(hook Pending) bool {
+	return slices.ContainsFunc(p.Snapshot.Groups.Value, func(g Group) bool {
+		_, has := g.hook(hook.Hook)
+		return g.Name == hook.Group && g.Hooks.OK && !has
+	})
+}
+
+// launch holds a new node until it is healthy wherever another node is. So a
+// first boot, which may need the balancer in order to finish, is not held.
+func (p *planner) launch(n Node, hook Pending, seen time.Time) {
+	if !n.Staying() {
+		p.do(Release{Pending: hook, Why: "it is not joining"})
+		return
+	}
+	reason := p.unread()
+	for _, pool := range p.pools {
+		if !n.fills(pool) && !p.retiring(pool) && p.served(pool, n.ID) && pool.health(n) != Healthy {
+			reason = "it to turn healthy in " + pool.String()
+		}
+	}
+	switch bound := seen.Add(p.Spec.Nodes.LaunchTimeout); {
+	case reason == "":
+		p.do(Release{Pending: hook, Why: "healthy wherever another node is"})
+	case !p.Now.Before(bound):
+		p.since(noteLaunchLate, n.ID, "")
+		p.do(Release{Pending: hook, Why: "launchTimeout has passed"})
+	default:
+		p.hold(hook, reason, bound, p.Now.Add(slowLook), p.Snapshot.Notes.OK)
+	}
+}
+
+// terminate holds a node until no pool sends it anything.
+func (p *planner) terminate(n Node, hook Pending, seen time.Time) {
+	if n.Power == Dead {
+		p.do(Release{Pending: hook, Why: "it is not running"})
+		return
+	}
+	keptUntil, kept := p.kept[n.ID]
+	reason, drain := p.unread(), p.Spec.Nodes.Drain
+	draining, registered := false, false
+	for _, pool := range p.pools {
+		for _, t := range pool.Targets.Value {
+			if !n.is(t.ID) {
+				continue
+			}
+			reason = "it to drain from " + pool.String()
+			draining, registered = draining || t.Health == Draining, registered || t.Health != Draining
+			if t.Health == Draining && pool.Ref.Role != Own {
+				drain = longestDrain
+			}
+		}
+	}
+	bound := seen.Add(p.Spec.Nodes.LastNodeHold + drain + drainSlack)
+	next := p.Now.Add(closeLook)
+	if draining && !registered {
+		bound = later(seen, p.since(noteDraining, n.ID, "")).Add(drain + drainSlack)
+		if drain == p.Spec.Nodes.Drain && p.Snapshot.Notes.OK {
+			next = later(next, p.since(noteLeaving, n.ID, "").Add(drain)) // no drain ends sooner, so looking is a waste
+		}
+	}
+	switch {
+	case reason == "":
+		p.do(Release{Pending: hook, Why: "drained"})
+	case kept && p.Now.Before(keptUntil):
+		p.hold(hook, "another node to turn healthy", keptUntil, p.Now.Add(slowLook), p.Snapshot.Notes.OK || draining)
+	case kept && !draining && p.unread() == "" && !p.deregistering(n):
+		p.do(Release{Pending: hook, Why: "there is no other node to drain to"})
+	case !p.Now.Before(bound):
+		p.since(noteDrainLate, n.ID, "")
+		p.do(Release{Pending: hook, Why: "the drain's bound has passed"})
+	default:
+		p.hold(hook, reason, bound, next, p.Snapshot.Notes.OK || draining)
+	}
+}
+
+func (p *planner) deregistering(n Node) bool {
+	return slices.ContainsFunc(p.plan.Actions, func(a Action) bool {
+		d, ok := a.(Deregister)
+		return ok && n.is(d.Target.ID)
+	})
+}
+
+// unread says which failed read could be hiding a target, if any.
+func (p *planner) unread() string {
+	switch {
+	case p.blindPool != nil:
+		return "a read of " + p.blindPool.String()
+	case !p.Snapshot.Instances.OK && slices.ContainsFunc(p.pools, func(pool Pool) bool { return pool.ByIP || pool.IPv6 }):
+		return "a read of the nodes' addresses"
+	}
+	return ""
+}
+
+// hold keeps a hook waiting. A hook of unknown age gets a heartbeat only while
+// a drain runs, since nothing else would ever end the hold.
+func (p *planner) hold(hook Pending, reason string, bound, next time.Time, heartbeat bool) {
+	p.wait(Release{Pending: hook}, reason, bound)
+	if heartbeat {
+		p.do(Heartbeat{Pending: hook})
+	}
+	if p.plan.Next.IsZero() || next.Before(p.plan.Next) {
+		p.plan.Next = next
+	}
+}
+
+// hooksFromNotes holds the hooks that were waiting when the groups were last read, each to its bound.
+func (p *planner) hooksFromNotes() {
+	nodes := p.Spec.Nodes
+	longest := map[Transition]time.Duration{Launch: nodes.LaunchTimeout, Terminate: nodes.LastNodeHold + nodes.Drain + drainSlack}
+	for _, note := range p.Snapshot.Notes.Value {
+		for on, hold := range longest {
+			bound := note.At.Add(hold)
+			if note.Kind == on.Seen() && p.Now.Before(bound) && p.noted(on.released(), note.Node, note.Of).Before(note.At) {
+				hook := Pending{Group: note.Of, Hook: p.hookName(on), Instance: note.Node, On: on}
+				p.hold(hook, "a read of its group", bound, p.Now.Add(slowLook), p.Spec.State != spec.Frozen)
+			}
+		}
+	}
+}
+
+// deaths notes the nodes that went while their hook should still have held them.
+func (p *planner) deaths() {
+	for _, note := range p.Snapshot.Notes.Value {
+		if note.Kind != Terminate.Seen() || !p.roster.Complete {
+			continue
+		}
+		n, listed := p.roster.Find(note.Node)
+		drainEnds := p.noted(noteDraining, note.Node, "").Add(p.Spec.Nodes.Drain - staleness)
+		released := !p.noted(Terminate.released(), note.Node, note.Of).Before(note.At)
+		if (!listed || n.Power == Dead) && p.Now.Before(drainEnds) && !released {
+			p.since(noteDied, note.Node, "")
+		}
+	}
+}

@@ -1,0 +1,180 @@
+// Package member plans which nodes are targets and when their lifecycle hooks
+// are released. It is pure: no SDK, no I/O and no clock.
+package member
+
+import (
+	"strings"
+	"time"
+)
+
+// Known is a part of a snapshot that can fail alone. Its zero means unknown,
+// so that a failed read can't pass for an empty answer.
+type Known[T any] struct {
+	Value T
+	OK    bool
+}
+
+// Is marks a value as read.
+func Is[T any](value T) Known[T] { return Known[T]{value, true} }
+
+// Snapshot is one look at a cluster's targets and nodes.
+type Snapshot struct {
+	Pools     []Pool
+	Groups    Known[[]Group]
+	Instances Known[[]Instance]
+	Notes     Known[[]Note]
+}
+
+// Role is why a cluster has a pool.
+type Role int
+
+// The roles. All but Own are shared with their owners.
+const (
+	Own      Role = iota
+	External      // in the spec's external
+	Dropped       // was in it
+	Replaced      // of a balancer that the cluster takes over from
+)
+
+// PoolRef names a target group or a Classic balancer to read.
+type PoolRef struct {
+	Role Role
+	// Key is the name of an Own group or a Classic balancer, or any other group's ARN.
+	Key     string
+	Classic bool
+	Port    int32 // 0: the pool's own
+	Attach  bool
+	// JustMade means that NotFound may be a stale answer.
+	JustMade bool
+}
+
+// Pool is a target group or a Classic balancer: something that nodes are registered with.
+type Pool struct {
+	Ref    PoolRef
+	Exists Known[bool]
+	// ID is the ARN, or a Classic balancer's name.
+	ID, Name   string
+	Tags       map[string]string
+	Port       int32 // 0 on a Classic balancer, whose targets have none
+	ByIP, IPv6 bool
+	HTTPCheck  bool
+	InUse      bool
+	Targets    Known[[]Target]
+}
+
+// Health is a target's state.
+type Health string
+
+// The states. AWS's unhealthy.draining is Unhealthy: such a target is still registered.
+const (
+	Initial   Health = "initial"
+	Healthy   Health = "healthy"
+	Unhealthy Health = "unhealthy"
+	Draining  Health = "draining"
+	Unused    Health = "unused"
+)
+
+// Target is an instance id or an address in a pool.
+type Target struct {
+	ID     string `json:"id"`
+	Port   int32  `json:"port,omitempty"`
+	Health Health `json:"health"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Count is how many of the targets are in a state.
+func Count(targets []Target, health Health) int {
+	n := 0
+	for _, t := range targets {
+		if t.Health == health {
+			n++
+		}
+	}
+	return n
+}
+
+// Group is an Auto Scaling group.
+type Group struct {
+	Name    string
+	Tags    map[string]string
+	Zones   []string
+	Subnets []string
+	// Members are the lifecycle states of its instances, those in its warm pool too.
+	Members map[string]Lifecycle
+	// Attached are the ids of the pools that the group fills itself.
+	Attached []string
+	// ELBHealth means that the group replaces a node that an attached pool finds unhealthy.
+	ELBHealth bool
+	Hooks     Known[[]Hook]
+}
+
+// Hook is a lifecycle hook.
+type Hook struct {
+	Name          string
+	Transition    Transition
+	Metadata      string
+	DefaultResult string
+	Timeout       time.Duration
+}
+
+// Transition is the moment at which a hook holds an instance.
+type Transition string
+
+// The transitions.
+const (
+	Launch    Transition = "launch"
+	Terminate Transition = "terminate"
+)
+
+// Lifecycle is an instance's state in its group, as AWS spells it.
+type Lifecycle string
+
+// Waits reports whether a hook on that transition may be holding the instance.
+// No API says which hook is pending, and an instance that enters a warm pool
+// shows the same state whether it is new or on its way out of service.
+func (l Lifecycle) Waits(on Transition) bool {
+	switch l {
+	case "Warmed:Pending:Wait":
+		return true
+	case "Pending:Wait":
+		return on == Launch
+	case "Terminating:Wait", "Warmed:Terminating:Wait", "ReplacingRootVolume:Wait":
+		return on == Terminate
+	}
+	return false
+}
+
+func (l Lifecycle) stays() bool { return l == "InService" || strings.HasPrefix(string(l), "Pending") }
+
+// nearHook reports whether the instance is at a hook or about to reach one.
+func (l Lifecycle) nearHook() bool {
+	switch strings.TrimSuffix(strings.TrimPrefix(string(l), "Warmed:"), ":Wait") {
+	case "Pending", "Terminating", "ReplacingRootVolume", "RootVolumeReplaced":
+		return true
+	}
+	return false
+}
+
+// Power is an instance's EC2 state, reduced to what matters here. Its zero is unknown.
+type Power string
+
+// The states.
+const (
+	Starting Power = "pending"
+	Running  Power = "running"
+	Dead     Power = "not running"
+)
+
+// GroupTag is the tag in which EC2 names an instance's Auto Scaling group.
+const GroupTag = "aws:autoscaling:groupName"
+
+// Instance is an EC2 instance.
+type Instance struct {
+	ID             string
+	Power          Power
+	Launched       time.Time
+	Zone, VPC      string
+	IPv4, IPv6     string
+	SecurityGroups []string
+	Tags           map[string]string
+}

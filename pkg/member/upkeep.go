@@ -1,0 +1,148 @@
+package member
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// hookTimeout is how long a group waits if Fairlead is dead.
+const hookTimeout = 5 * time.Minute
+
+// Upkeep is the plan for the groups' own settings: hooks and attachments.
+type Upkeep struct {
+	Plan
+	// Ledger must be stored before the actions are carried out.
+	Ledger Ledger
+	// Finished means that a released or absent cluster has let go of every group and external pool.
+	Finished bool
+}
+
+// PlanUpkeep plans hooks and attachments.
+func PlanUpkeep(in Input) Upkeep {
+	if in.Spec.State == spec.Frozen || !in.Snapshot.Groups.OK {
+		return Upkeep{Ledger: in.Ledger}
+	}
+	p := newPlanner(in)
+	p.plan = Plan{} // the membership plan reports on the pools
+	ledger := Ledger{External: p.external()}
+	handedOver := in.Spec.State == spec.Released && p.handOver()
+	done := handedOver || p.tornDown()
+	if handedOver {
+		ledger.External = nil
+	}
+	for _, g := range in.Snapshot.Groups.Value {
+		if p.groupHooks(g, done, handedOver) {
+			ledger.Groups = append(ledger.Groups, g.Name)
+		}
+	}
+	slices.Sort(ledger.Groups)
+	return Upkeep{Plan: p.sorted(), Ledger: ledger, Finished: done && len(ledger.Groups)+len(ledger.External) == 0}
+}
+
+// groupHooks puts or removes a group's hooks, and reports whether the group belongs in the ledger.
+func (p *planner) groupHooks(g Group, done, handedOver bool) bool {
+	held := slices.Contains(p.Ledger.Groups, g.Name)
+	selected := slices.ContainsFunc(p.roster.Groups, func(s Group) bool { return s.Name == g.Name })
+	claim := g.Claim(p.Cluster.Deployment)
+	switch {
+	case !g.Hooks.OK:
+		return held
+	case claim != "" && claim != p.Cluster.Name, !held && !selected:
+		return false
+	case selected && !done:
+		if !held && p.roster.overfull {
+			return false
+		}
+		for _, on := range []Transition{Launch, Terminate} {
+			want := Hook{Name: p.hookName(on), Transition: on, Metadata: p.Cluster.Name, DefaultResult: "CONTINUE", Timeout: hookTimeout}
+			if live, _ := g.hook(want.Name); live != want {
+				p.do(PutHook{Group: g.Name, Hook: want})
+			}
+		}
+		return true
+	}
+	left := false
+	for _, on := range []Transition{Launch, Terminate} {
+		if _, has := g.hook(p.hookName(on)); !has {
+			continue
+		}
+		left = true
+		switch remove, reason := (DeleteHook{Group: g.Name, Hook: p.hookName(on)}), p.needsHooks(g, handedOver); {
+		case !p.Cluster.Deployment.Allowed(g.Tags): // already a finding
+		case reason != "":
+			p.wait(remove, reason, time.Time{})
+		default:
+			p.do(remove)
+		}
+	}
+	return left
+}
+
+// needsHooks says why a group must keep its hooks for now. Deleting one abandons the launches that it holds.
+func (p *planner) needsHooks(g Group, handedOver bool) string {
+	if reason := p.unread(); reason != "" {
+		return reason
+	}
+	for _, state := range g.Members {
+		if state.nearHook() {
+			return "its launches and terminations to end"
+		}
+	}
+	for _, pool := range p.pools {
+		if pool.Ref.Role == Replaced && p.tornDown() || handedOver || slices.Contains(g.Attached, pool.ID) {
+			continue
+		}
+		for _, t := range pool.Targets.Value {
+			if n, ok := p.roster.Find(t.ID); ok && n.Group == g.Name && t.Port == pool.target(n).Port {
+				return "its nodes to leave " + pool.String()
+			}
+		}
+	}
+	return ""
+}
+
+// handOver attaches every pool in use to every selected group, and reports whether that is done.
+func (p *planner) handOver() bool {
+	inUse := slices.DeleteFunc(slices.Clone(p.pools), func(pool Pool) bool { return !pool.InUse })
+	done := p.blindPool == nil && p.roster.Complete
+	block := func(resource, cause string) {
+		done = false
+		p.find(finding.New(finding.ReleaseBlocked, resource, "%s", cause))
+	}
+	for _, f := range p.roster.Findings {
+		if f.Code != finding.SelectorEmpty {
+			block(f.Resource, f.Cause)
+		}
+	}
+	var attach []Action
+	for _, g := range p.roster.Groups {
+		for _, pool := range inUse {
+			if slices.Contains(g.Attached, pool.ID) {
+				continue
+			}
+			if why := unattachable(g, pool); why != "" {
+				block(pool.String(), why)
+			}
+			attach = append(attach, Attach{Attachment: Attachment{Group: g.Name, Pool: pool.ID, Classic: pool.Ref.Classic}})
+		}
+	}
+	if done {
+		p.plan.Actions = append(p.plan.Actions, attach...)
+	}
+	return done && len(attach) == 0
+}
+
+func unattachable(g Group, pool Pool) string {
+	switch {
+	case pool.ByIP:
+		return "an Auto Scaling group can't fill a target group of ip targets"
+	case pool.Ref.Port != 0 && pool.Ref.Port != pool.Port:
+		return "an Auto Scaling group registers on the target group's own port only"
+	case g.ELBHealth:
+		return "group " + g.Name + " has health check type ELB, and would replace any node that fails this check"
+	}
+	return ""
+}
