@@ -1,0 +1,240 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Group describes an Auto Scaling group to add, or one that exists.
+type Group struct {
+	Name string
+	Tags Tags
+	// Size is the desired capacity. Max is 100 unless given.
+	Size, Max int
+	// Zones, or else Subnets, say where it launches. Default: the three private subnets.
+	Zones, Subnets []string
+	// Node is what each launch runs. IPs are the addresses of its next launches, in order.
+	Node Node
+	IPs  []string
+	// ELBHealth is health check type ELB: a node that an attached balancer finds unhealthy after Grace is replaced.
+	ELBHealth bool
+	Grace     time.Duration
+	// WarmPool is how many stopped instances it keeps ready. With Reuse, scaling in returns nodes there.
+	WarmPool int
+	Reuse    bool
+	Hooks    []Hook
+	// TargetGroups (ARNs) and Classics (names) are attached to it.
+	TargetGroups, Classics []string
+}
+
+type group struct {
+	Group
+	arn      string
+	subnets  []*subnet
+	members  []*instance // oldest first, with those that have only just left
+	refresh  *refresh
+	retrying bool
+}
+
+// AddGroup adds a group whose first Size nodes are already in service and
+// booted, and returns their ids. For a first boot, add it empty and Scale it.
+func (w *World) AddGroup(spec Group) []string {
+	defer w.lock()()
+	if w.groups.get(spec.Name) != nil {
+		panic("sim: group " + spec.Name + " already exists")
+	}
+	g := &group{Group: spec.clone(), subnets: each(spec.Subnets, w.subnets.must)}
+	g.arn = arn("autoscaling", "autoScalingGroup:"+w.serial(g.Name).uuid()+":autoScalingGroupName/"+g.Name)
+	g.Max = cmp.Or(g.Max, 100)
+	if len(g.subnets) == 0 {
+		if len(g.Zones) == 0 {
+			g.Zones = []string{ZoneA, ZoneB, ZoneC}
+		}
+		g.subnets = each(g.Zones, func(zone string) *subnet { return w.subnetFor("", zone) })
+	}
+	g.Subnets, g.Zones = each(g.subnets, subnetFields["subnet-id"]), distinct(each(g.subnets, subnetFields["availability-zone"]))
+	w.groups.put(g.Name, g)
+	var ids []string
+	for range g.Size {
+		i := w.newMember(g)
+		w.setState(i, running)
+		w.finishBoot(i)
+		w.enterService(i)
+		ids = append(ids, i.id)
+	}
+	w.resize(g)
+	return ids
+}
+
+func (g Group) clone() Group {
+	g.Tags, g.Node, g.Hooks = g.Tags.with(nil), g.Node.clone(), slices.Clone(g.Hooks)
+	for _, list := range []*[]string{&g.Zones, &g.Subnets, &g.IPs, &g.TargetGroups, &g.Classics} {
+		*list = slices.Clone(*list)
+	}
+	return g
+}
+
+func (w *World) newMember(g *group) *instance {
+	staying := g.active()
+	if g.refresh != nil {
+		staying = where(staying, func(i *instance) bool { return i != g.refresh.current() })
+	}
+	emptiest := slices.MinFunc(g.subnets, func(a, b *subnet) int { return inZone(staying, a.Zone) - inZone(staying, b.Zone) })
+	var ip string
+	if len(g.IPs) > 0 {
+		ip, g.IPs = g.IPs[0], g.IPs[1:]
+	}
+	i := w.newInstance(g.Name, g.Node, emptiest, ip)
+	i.group, i.node.Tags[groupNameTag] = g, g.Name
+	g.members = append(g.members, i)
+	return i
+}
+
+const groupNameTag = "aws:autoscaling:groupName"
+
+func inZone(list []*instance, zone string) int {
+	return len(where(list, func(i *instance) bool { return i.subnet.Zone == zone }))
+}
+
+func (g *group) in(prefixes ...string) []*instance {
+	return where(g.members, func(i *instance) bool { return i.is(prefixes...) })
+}
+
+// is says whether the lifecycle state starts with one of the prefixes.
+func (i *instance) is(prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(i.lifecycle.latest(), p) })
+}
+
+// activeStates count towards the desired capacity.
+var activeStates = []string{"Pending", inService, "ReplacingRootVolume", "RootVolumeReplaced"}
+
+func (g *group) active() []*instance { return g.in(activeStates...) }
+
+func (g *group) wanted() int {
+	if g.refresh != nil && g.refresh.surging {
+		return g.Size + 1
+	}
+	return g.Size
+}
+
+// resize launches and retires until the group is on its way to the size it wants.
+func (w *World) resize(g *group) {
+	for len(g.active()) < g.wanted() {
+		if !w.set.Facts.ReplacesAtMaxSize && len(g.active())+len(g.in("Terminating")) >= max(g.Max, g.wanted()) || !w.canLaunch(g) {
+			break
+		}
+		if warm := g.in("Warmed:Stopped"); len(warm) > 0 {
+			w.launch(warm[0], warmPool)
+		} else {
+			w.launch(w.newMember(g), fromEC2)
+		}
+	}
+	for active := g.active(); len(active) > g.wanted(); active = g.active() {
+		w.retire(slices.MaxFunc(active, func(a, b *instance) int { return inZone(active, a.subnet.Zone) - inZone(active, b.subnet.Zone) }), g.Reuse)
+	}
+	for len(g.in("Warmed:")) < g.WarmPool && w.canLaunch(g) {
+		w.warm(w.newMember(g))
+	}
+	w.advanceRefresh(g)
+}
+
+// canLaunch is false while something attached has been deleted.
+func (w *World) canLaunch(g *group) bool {
+	if len(w.attached(g)) == len(g.TargetGroups)+len(g.Classics) {
+		return true
+	}
+	if !g.retrying {
+		g.retrying = true
+		w.note("group", g.Name, "launch failed: an attached load balancer or target group does not exist")
+		w.after(w.draw(w.set.Timings.Notice, g.Name), func() {
+			g.retrying = false
+			w.resize(g)
+		})
+	}
+	return false
+}
+
+// Scale sets a group's desired capacity.
+func (w *World) Scale(name string, size int) {
+	defer w.lock()()
+	g := w.groups.must(name)
+	g.Size, g.Max = size, max(g.Max, size)
+	w.note("group", name, "desired capacity %d", size)
+	w.resize(g)
+}
+
+// SetTemplate changes what a group's later launches run. The change must not call the world.
+func (w *World) SetTemplate(name string, change func(*Node)) {
+	defer w.lock()()
+	change(&w.groups.must(name).Node)
+}
+
+// DeleteGroup force-deletes a group: its instances are terminated, and no hook fires.
+func (w *World) DeleteGroup(name string) {
+	defer w.lock()()
+	g := w.groups.must(name)
+	g.Size, g.WarmPool, g.refresh = 0, 0, nil
+	for _, i := range where(g.members, func(i *instance) bool { return i.lifecycle.latest() != "" }) {
+		w.deregisterMember(i)
+		w.setLifecycle(i, "")
+		w.powerOff(i, terminated)
+	}
+	w.groups.remove(name)
+	w.note("group", name, "deleted")
+}
+
+// move changes a member, if it is in one of the states in which AWS would accept the request.
+func (w *World) move(id string, from []string, change func(*instance)) bool {
+	defer w.lock()()
+	i := w.instances.must(id)
+	if !i.is(from...) {
+		return false
+	}
+	change(i)
+	w.resize(i.group)
+	return true
+}
+
+// Replace terminates an instance through its group, which launches another.
+// Like the four methods below, it returns false if the instance's state does not allow that.
+func (w *World) Replace(id string) bool {
+	return w.move(id, activeStates, func(i *instance) { w.retire(i, false) })
+}
+
+// Retire scales a group in by this instance.
+func (w *World) Retire(id string) bool {
+	return w.move(id, activeStates, func(i *instance) {
+		i.group.Size = max(0, i.group.Size-1)
+		w.retire(i, i.group.Reuse)
+	})
+}
+
+// Standby puts an instance in Standby and lowers the desired capacity. No hook fires.
+func (w *World) Standby(id string) bool { return w.setAside(id, "EnteringStandby", "Standby") }
+
+// Detach leaves an instance running outside its group and lowers the desired capacity. No hook fires.
+func (w *World) Detach(id string) bool { return w.setAside(id, "Detaching", "") }
+
+// Resume takes an instance out of Standby. No hook fires.
+func (w *World) Resume(id string) bool {
+	return w.move(id, []string{"Standby"}, func(i *instance) {
+		i.group.Size++
+		w.setLifecycle(i, "Pending")
+		w.step(i, 0, func() { w.join(i) })
+	})
+}
+
+func (w *World) setAside(id, through, end string) bool {
+	return w.move(id, []string{inService}, func(i *instance) {
+		i.group.Size = max(0, i.group.Size-1)
+		w.setLifecycle(i, through)
+		w.step(i, w.deregisterMember(i), func() {
+			if w.setLifecycle(i, end); end == "" {
+				delete(i.node.Tags, groupNameTag)
+			}
+			w.resize(i.group)
+		})
+	})
+}
