@@ -215,7 +215,7 @@ func TestCDKNagFindsNothingWithoutAReason(t *testing.T) {
 	for _, s := range []synthesised{plain, full} {
 		annotations, anyText := assertions.Annotations_FromStack(s.stack), assertions.Match_AnyValue()
 		for _, message := range append(*annotations.FindError(jsii.String("*"), anyText), *annotations.FindWarning(jsii.String("*"), anyText)...) {
-			t.Errorf("%s: %v", *message.Id, message.Entry.Data)
+			t.Errorf("%s: %s", *s.stack.StackName(), asJSON(message))
 		}
 		report, err := os.ReadFile(filepath.Join(scratch, "out", fmt.Sprintf("AwsSolutions--%s-NagReport.csv", *s.stack.StackName())))
 		if err != nil || !strings.Contains(string(report), `"Suppressed"`) {
