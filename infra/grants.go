@@ -106,7 +106,7 @@ func readGrants() []grant {
 			why: "See who is in each target group and Classic balancer, and whose it is"},
 		{to: readsAll, actions: do(elb, "DescribeListeners DescribeLoadBalancerAttributes DescribeTargetGroupAttributes DescribeListenerAttributes"), on: anything,
 			why: "Compare balancers with the spec"},
-		{to: readsNodes, actions: do("autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeLifecycleHooks DescribeWarmPool"), on: anything,
+		{to: readsNodes, actions: do("autoscaling", "DescribeAutoScalingGroups DescribeLifecycleHooks DescribeWarmPool"), on: anything,
 			why: "See which nodes are joining, staying or leaving, and which hooks wait"},
 		{to: readsNodes, actions: do("ec2", "DescribeInstances"), on: anything,
 			why: "See each node's state, tags and addresses"},
