@@ -82,7 +82,7 @@ func storeGrants(s settings) []grant {
 			why: "Keep accepted specs, ledgers, endpoints and outputs; never a spec"},
 		{to: operator, actions: do("ssm", "PutParameter DeleteParameter"), on: parameters("/*", names.Specs),
 			why: "Store or remove a spec"},
-		{to: readsNodes, actions: do("dynamodb", "GetItem BatchGetItem"), on: table,
+		{to: readsNodes, actions: do("dynamodb", "BatchGetItem"), on: table,
 			why: "Read status, holds and notes in the deployment's table"},
 		{to: readsAll, actions: do("dynamodb", "Scan"), on: table,
 			why: "Read the status of every cluster"},
