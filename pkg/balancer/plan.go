@@ -40,6 +40,8 @@ type Plan struct {
 	Summaries []Summary
 	// Serving means that each of the spec's listeners has a healthy target.
 	Serving bool
+	// Lagging means that something waits only for reads to show a create.
+	Lagging bool
 }
 
 type planner struct {
@@ -129,6 +131,12 @@ func (p *planner) after(reason string, a Action) {
 	} else {
 		p.waitUntil(a, reason, time.Time{})
 	}
+}
+
+// unseen waits for a read that shows whether something exists.
+func (p *planner) unseen(resource string) {
+	p.out.Lagging = p.out.Lagging || p.Holds.justMade(resource, p.Now)
+	p.after("a read that shows whether it exists", change("check", resource, "", ""))
 }
 
 // unless is the reason to wait if a condition does not hold.

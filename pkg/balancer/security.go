@@ -65,8 +65,11 @@ func (s *site) secure(pairs []pair) (groups []string, waitFor string) {
 
 func (s *site) createGroup() {
 	name := s.Cluster.Balancer(s.entry.Name)
-	create := CreateSecurityGroup{change("create", securityResource(s.entry.Name), "", name), name, s.vpc, s.newTags(name)}
-	s.after(unless(!s.Holds.justMade(create.Change().Resource, s.Now), "reads to show it"), create)
+	if resource := securityResource(s.entry.Name); s.Holds.justMade(resource, s.Now) {
+		s.unseen(resource)
+	} else {
+		s.do(CreateSecurityGroup{change("create", resource, "", name), name, s.vpc, s.newTags(name)})
+	}
 }
 
 // nodePort is a port on which the balancer reaches the nodes.

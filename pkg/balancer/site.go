@@ -82,7 +82,7 @@ func (s *site) plan() {
 	case s.Spec.State == spec.Released:
 		s.release()
 	case s.presence == unknown:
-		s.after("a read that shows whether it exists", change("check", s.resource(), "", ""))
+		s.unseen(s.resource())
 	case s.retired, s.successor != nil && s.presence == absent:
 		s.tearDown()
 	case s.Spec.State == spec.Absent, s.want == nil:

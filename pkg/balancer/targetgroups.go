@@ -95,7 +95,7 @@ func (s *site) targetGroup(p pair, open string) (waitFor string) {
 	}
 	switch {
 	case p.presence == unknown:
-		s.after("a read that shows whether it exists", change("check", resource, "", ""))
+		s.unseen(resource)
 	case p.presence == absent:
 		s.do(create)
 	case p.presence == foreign:

@@ -46,6 +46,9 @@ func (t Transition) Seen() NoteKind { return NoteKind(t + "-seen") }
 
 func (t Transition) released() NoteKind { return NoteKind(t + "-released") }
 
+// AboutHook reports whether the note is of a hook that was seen waiting.
+func (n Note) AboutHook() bool { return n.Kind == Launch.Seen() || n.Kind == Terminate.Seen() }
+
 // Released is the note that stops further calls about a hook, while someone else's still holds the instance.
 func (p Pending) Released(at time.Time) Note {
 	return Note{Kind: p.On.released(), Node: p.Instance, Of: p.Group, At: at}

@@ -1,0 +1,18 @@
+// Command reconcile is the Lambda function that sweeps the clusters, and applies edits to their specs.
+package main
+
+import (
+	"log"
+
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/fairlead/fairlead/pkg/engine"
+)
+
+func main() {
+	e, err := engine.FromEnvironment()
+	if err != nil {
+		log.Fatal(err)
+	}
+	lambda.Start(e.Reconcile)
+}

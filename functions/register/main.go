@@ -1,0 +1,18 @@
+// Command register is the Lambda function that adds the nodes that may be joining.
+package main
+
+import (
+	"log"
+
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/fairlead/fairlead/pkg/engine"
+)
+
+func main() {
+	e, err := engine.FromEnvironment()
+	if err != nil {
+		log.Fatal(err)
+	}
+	lambda.Start(e.Register)
+}

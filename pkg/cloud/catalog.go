@@ -1,0 +1,206 @@
+package cloud
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/member"
+)
+
+// elbBatch is the most names or ARNs that an ELB describe call takes.
+const elbBatch = 20
+
+// Catalog holds the descriptions and tags that ELB gives out in batches, so that many clusters can share the calls.
+type Catalog struct {
+	balancers shelf[balancer.Balancer]    // by name
+	groups    shelf[balancer.TargetGroup] // by name and by ARN
+	classics  shelf[balancer.Classic]     // by name
+	tags      shelf[map[string]string]    // by ARN
+	// classicTags are by name.
+	classicTags shelf[map[string]string]
+	tagged      bool
+}
+
+// shelf holds what was found, and why other keys could not be read. A key in neither does not exist.
+type shelf[T any] struct {
+	found  map[string]T
+	failed map[string]error
+}
+
+// fill reads keys in batches. One missing or malformed key fails a whole batch, which is then split.
+func (s *shelf[T]) fill(keys []string, read func(batch []string, found map[string]T) error) {
+	if s.found == nil {
+		s.found, s.failed = map[string]T{}, map[string]error{}
+	}
+	var try func([]string)
+	try = func(batch []string) {
+		switch err := read(batch, s.found); {
+		case err == nil:
+		case !notFound(err) && code(err) != "ValidationError":
+			for _, key := range batch {
+				s.failed[key] = err
+			}
+		case len(batch) > 1:
+			try(batch[:len(batch)/2])
+			try(batch[len(batch)/2:])
+		}
+	}
+	for batch := range slices.Chunk(distinct(keys), elbBatch) {
+		try(batch)
+	}
+}
+
+// Pools describes the target groups and Classic balancers of some clusters. One
+// cluster's tags are left for Members to read beside its targets, which saves a round trip.
+func (c *Client) Pools(ctx context.Context, queries ...balancer.Query) *Catalog {
+	cat := c.pools(ctx, queries)
+	if len(queries) > 1 {
+		c.readTags(ctx, cat)
+	}
+	return cat
+}
+
+func (c *Client) pools(ctx context.Context, queries []balancer.Query) *Catalog {
+	var names, arns, classics []string
+	for _, q := range queries {
+		for _, ref := range q.Pools {
+			switch {
+			case ref.Classic:
+				classics = append(classics, ref.Key)
+			case ref.Role == member.Own:
+				names = append(names, ref.Key)
+			default:
+				arns = append(arns, ref.Key)
+			}
+		}
+	}
+	cat := &Catalog{}
+	var byARN shelf[balancer.TargetGroup]
+	fanOut(ctx,
+		func() { cat.groups.fill(names, c.describeGroups(ctx, false)) },
+		func() { byARN.fill(arns, c.describeGroups(ctx, true)) },
+		func() { cat.classics.fill(classics, c.describeClassics(ctx)) })
+	maps.Copy(cat.groups.found, byARN.found)
+	maps.Copy(cat.groups.failed, byARN.failed)
+	return cat
+}
+
+// Catalog describes the pools, balancers and listeners of some clusters.
+func (c *Client) Catalog(ctx context.Context, queries ...balancer.Query) *Catalog {
+	cat := c.pools(ctx, queries)
+	var names, others []string
+	for _, q := range queries {
+		names = append(names, q.Balancers...)
+	}
+	cat.balancers.fill(names, c.describeBalancers(ctx))
+	for _, name := range slices.Sorted(maps.Keys(cat.balancers.found)) {
+		b := cat.balancers.found[name]
+		var err error
+		if b.Listeners, err = c.listeners(ctx, b.ARN); err != nil {
+			cat.balancers.failed[name] = err
+		}
+		cat.balancers.found[name] = b
+		for _, l := range b.Listeners {
+			if _, known := cat.groups.found[l.TargetGroup]; !known {
+				others = append(others, l.TargetGroup)
+			}
+		}
+	}
+	cat.groups.fill(others, c.describeGroups(ctx, true))
+	c.readTags(ctx, cat)
+	return cat
+}
+
+func (c *Client) readTags(ctx context.Context, cat *Catalog) {
+	var arns []string
+	for _, b := range cat.balancers.found {
+		arns = append(append(arns, b.ARN), convert(b.Listeners, func(l balancer.Listener) string { return l.ARN })...)
+	}
+	for _, g := range cat.groups.found {
+		arns = append(arns, g.ARN)
+	}
+	fanOut(ctx,
+		func() {
+			cat.classicTags.fill(slices.Collect(maps.Keys(cat.classics.found)), c.describeClassicTags(ctx))
+		},
+		func() {
+			cat.tags.fill(arns, func(batch []string, found map[string]map[string]string) error {
+				out, err := c.elb.DescribeTags(ctx, &elb.DescribeTagsInput{ResourceArns: batch})
+				if err != nil {
+					return err
+				}
+				for _, d := range out.TagDescriptions {
+					found[aws.ToString(d.ResourceArn)] = toMap(d.Tags, func(t elbtypes.Tag) (*string, *string) { return t.Key, t.Value })
+				}
+				return nil
+			})
+		})
+	cat.tagged = true
+}
+
+// get returns a copy of what was found, or nil if it does not exist; known is false if the read failed.
+func (s *shelf[T]) get(key, resource string, f *failures) (found *T, known bool) {
+	if !f.ok(resource, s.failed[key]) {
+		return nil, false
+	}
+	if value, ok := s.found[key]; ok {
+		return &value, true
+	}
+	return nil, true
+}
+
+// tagsOf is unknown, not untagged, for something that was described and then not found.
+func tagsOf(s *shelf[map[string]string], key, resource string, f *failures) (map[string]string, bool) {
+	tags, _ := s.get(key, resource, f)
+	if tags == nil {
+		return nil, false
+	}
+	return *tags, true
+}
+
+// group returns a target group with its tags.
+func (cat *Catalog) group(key string, f *failures) (g *balancer.TargetGroup, known bool) {
+	if g, known = cat.groups.get(key, "target-group/"+key, f); g != nil {
+		g.Tags, known = tagsOf(&cat.tags, g.ARN, "target-group/"+g.Name, f)
+	}
+	return g, known
+}
+
+func (cat *Catalog) classic(name string, f *failures) (b *balancer.Classic, known bool) {
+	if b, known = cat.classics.get(name, "classic/"+name, f); b != nil {
+		b.Tags, known = tagsOf(&cat.classicTags, name, "classic/"+name, f)
+	}
+	return b, known
+}
+
+func (cat *Catalog) balancer(name string, f *failures) (b *balancer.Balancer, known bool) {
+	resource := "balancer/" + name
+	if b, known = cat.balancers.get(name, resource, f); b == nil {
+		return nil, known
+	}
+	b.Tags, known = tagsOf(&cat.tags, b.ARN, resource, f)
+	b.Listeners = slices.Clone(b.Listeners)
+	for i := 0; i < len(b.Listeners) && known; i++ {
+		b.Listeners[i].Tags, known = tagsOf(&cat.tags, b.Listeners[i].ARN, resource, f)
+	}
+	return b, known
+}
+
+func toMap[T any](list []T, pair func(T) (key, value *string)) map[string]string {
+	out := make(map[string]string, len(list))
+	for _, item := range list {
+		key, value := pair(item)
+		out[aws.ToString(key)] = aws.ToString(value)
+	}
+	return out
+}
+
+func fromMap[T any](values map[string]string, pair func(key, value *string) T) []T {
+	return convert(slices.Sorted(maps.Keys(values)), func(key string) T { return pair(&key, aws.String(values[key])) })
+}

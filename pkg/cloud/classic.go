@@ -1,0 +1,81 @@
+package cloud
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+func (c *Client) describeClassics(ctx context.Context) func([]string, map[string]balancer.Classic) error {
+	return func(batch []string, found map[string]balancer.Classic) error {
+		input := &classic.DescribeLoadBalancersInput{LoadBalancerNames: batch}
+		return pages(ctx, classic.NewDescribeLoadBalancersPaginator(c.classic, input), func(page *classic.DescribeLoadBalancersOutput) {
+			for _, d := range page.LoadBalancerDescriptions {
+				b := balancer.Classic{
+					Name: aws.ToString(d.LoadBalancerName), Scheme: spec.Scheme(aws.ToString(d.Scheme)), SecurityGroups: d.SecurityGroups,
+					Alias: alias(d.DNSName, d.CanonicalHostedZoneNameID),
+				}
+				for _, l := range d.ListenerDescriptions {
+					if l.Listener != nil {
+						b.Ports = append(b.Ports, l.Listener.LoadBalancerPort)
+					}
+				}
+				found[b.Name] = b
+			}
+		})
+	}
+}
+
+func (c *Client) describeClassicTags(ctx context.Context) func([]string, map[string]map[string]string) error {
+	return func(batch []string, found map[string]map[string]string) error {
+		out, err := c.classic.DescribeTags(ctx, &classic.DescribeTagsInput{LoadBalancerNames: batch})
+		if err != nil {
+			return err
+		}
+		for _, d := range out.TagDescriptions {
+			found[aws.ToString(d.LoadBalancerName)] = toMap(d.Tags, func(t classictypes.Tag) (*string, *string) { return t.Key, t.Value })
+		}
+		return nil
+	}
+}
+
+// classicTargets reads the descriptions, since the states alone show neither draining nor registering.
+func (c *Client) classicTargets(ctx context.Context, name string, f *failures) member.Known[[]member.Target] {
+	out, err := c.classic.DescribeInstanceHealth(ctx, &classic.DescribeInstanceHealthInput{LoadBalancerName: &name})
+	if !f.ok("classic/"+name, err) {
+		return member.Known[[]member.Target]{}
+	}
+	return inOrder(convert(out.InstanceStates, func(s classictypes.InstanceState) member.Target {
+		t := member.Target{ID: aws.ToString(s.InstanceId), Health: member.Unhealthy, Reason: aws.ToString(s.Description)}
+		switch {
+		case strings.Contains(t.Reason, "deregistration"):
+			t.Health = member.Draining
+		case aws.ToString(s.State) == "InService":
+			t.Health, t.Reason = member.Healthy, ""
+		case strings.Contains(t.Reason, "registration"):
+			t.Health = member.Initial
+		}
+		return t
+	}))
+}
+
+func (c *Client) registerClassic(ctx context.Context, a member.Register) error {
+	_, err := c.classic.RegisterInstancesWithLoadBalancer(ctx, &classic.RegisterInstancesWithLoadBalancerInput{
+		LoadBalancerName: &a.Pool.ID, Instances: []classictypes.Instance{{InstanceId: &a.Target.ID}},
+	})
+	return err
+}
+
+func (c *Client) deregisterClassic(ctx context.Context, a member.Deregister) error {
+	_, err := c.classic.DeregisterInstancesFromLoadBalancer(ctx, &classic.DeregisterInstancesFromLoadBalancerInput{
+		LoadBalancerName: &a.Pool.ID, Instances: []classictypes.Instance{{InstanceId: &a.Target.ID}},
+	})
+	return ignore(err, "InvalidInstance", "LoadBalancerNotFound")
+}

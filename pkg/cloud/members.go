@@ -1,0 +1,184 @@
+package cloud
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// Targets reads who is in each of a cluster's pools. It comes before Nodes: a
+// node that starts to leave in between is then seen leaving, and stays out.
+func (c *Client) Targets(ctx context.Context, cat *Catalog, refs []member.PoolRef) ([]member.Pool, []Failure) {
+	var f failures
+	pools := make([]member.Pool, len(refs))
+	var reads []func()
+	if !cat.tagged {
+		reads = append(reads, func() { c.readTags(ctx, cat) })
+	}
+	for i, ref := range refs {
+		if _, exists := cat.classics.found[ref.Key]; exists && ref.Classic {
+			reads = append(reads, func() { pools[i].Targets = c.classicTargets(ctx, ref.Key, &f) })
+		} else if g, exists := cat.groups.found[ref.Key]; exists && !ref.Classic {
+			reads = append(reads, func() { pools[i].Targets = c.targets(ctx, g, &f) })
+		}
+	}
+	fanOut(ctx, reads...)
+	for i, ref := range refs {
+		pools[i] = cat.pool(ref, pools[i].Targets, &f)
+	}
+	return pools, f.sorted()
+}
+
+func (cat *Catalog) pool(ref member.PoolRef, targets member.Known[[]member.Target], f *failures) member.Pool {
+	pool := member.Pool{Ref: ref, Targets: targets}
+	if ref.Classic {
+		b, known := cat.classic(ref.Key, f)
+		pool.Exists = member.Known[bool]{Value: b != nil, OK: known}
+		if b != nil {
+			pool.ID, pool.Name, pool.Tags, pool.InUse = b.Name, b.Name, b.Tags, true
+		}
+		return pool
+	}
+	g, known := cat.group(ref.Key, f)
+	pool.Exists = member.Known[bool]{Value: g != nil, OK: known}
+	if g != nil {
+		pool.ID, pool.Name, pool.Tags, pool.Port, pool.InUse = g.ARN, g.Name, g.Tags, g.Port, len(g.Balancers) > 0
+		pool.ByIP, pool.IPv6, pool.HTTPCheck = g.TargetType == spec.IPTarget, g.IPType == spec.IPv6, g.HealthCheck.Protocol != spec.TCP
+	}
+	return pool
+}
+
+// NodeQuery says whose states to read.
+type NodeQuery struct {
+	Nodes spec.Nodes
+	// Hooked are the groups known to have the cluster's hooks.
+	Hooked []string
+	// AllHooks reads their hooks too, and not only the other groups'.
+	AllHooks bool
+}
+
+// nodeLook gathers groups and instances from reads that run side by side.
+type nodeLook struct {
+	failures
+	lock                      sync.Mutex
+	groups                    map[string]member.Group
+	instances                 map[string]member.Instance
+	groupsLost, instancesLost bool
+}
+
+// Nodes completes a snapshot with the groups and instances that the selectors and the pools' targets lead to.
+func (c *Client) Nodes(ctx context.Context, q NodeQuery, pools []member.Pool) (member.Snapshot, []Failure) {
+	l := &nodeLook{groups: map[string]member.Group{}, instances: map[string]member.Instance{}}
+	named := slices.Concat(q.Nodes.AutoScalingGroups, q.Hooked)
+	together(
+		func() { l.addGroups(c.groupsNamed(ctx, named)) },
+		func() { l.addGroups(c.groupsTagged(ctx, q.Nodes.AutoScalingGroupTags)) },
+		func() { l.addInstances(c.instancesWhere(ctx, "tag:"+member.GroupTag, named)) },
+		func() { l.addInstances(c.instancesWhere(ctx, "instance-id", q.Nodes.InstanceIDs)) },
+		func() { l.addInstances(c.instancesTagged(ctx, q.Nodes.InstanceTags)) })
+	c.followUp(ctx, q, pools, l)
+	return member.Snapshot{
+		Pools:     pools,
+		Groups:    member.Known[[]member.Group]{Value: sortedValues(l.groups), OK: !l.groupsLost},
+		Instances: member.Known[[]member.Instance]{Value: sortedValues(l.instances), OK: !l.instancesLost},
+	}, l.sorted()
+}
+
+// followUp reads what the first answers point to. For a cluster in good order that is nothing.
+func (c *Client) followUp(ctx context.Context, q NodeQuery, pools []member.Pool, l *nodeLook) {
+	missing := map[string][]string{} // values, by filter
+	var otherGroups []string
+	known := map[string]bool{}
+	for _, i := range l.instances {
+		known[i.ID], known[i.IPv4], known[i.IPv6] = true, true, true
+		if _, read := l.groups[i.Tags[member.GroupTag]]; !read {
+			otherGroups = append(otherGroups, i.Tags[member.GroupTag])
+		}
+	}
+	want := func(id string) {
+		if !known[id] && !l.instancesLost {
+			missing[filterFor(id)] = append(missing[filterFor(id)], id)
+		}
+	}
+	var reads []func()
+	for _, g := range l.groups {
+		for id := range g.Members {
+			want(id)
+		}
+		if q.AllHooks || !slices.Contains(q.Hooked, g.Name) {
+			reads = append(reads, func() {
+				hooks, err := c.hooks(ctx, g.Name)
+				g.Hooks = member.Known[[]member.Hook]{Value: hooks, OK: l.ok("auto-scaling-group/"+g.Name, err)}
+				l.addGroups([]member.Group{g}, nil)
+			})
+		}
+	}
+	for _, pool := range pools {
+		for _, t := range pool.Targets.Value {
+			if t.Health != member.Draining && pool.Ref.Role == member.Own {
+				want(t.ID)
+			}
+		}
+	}
+	for filter, values := range missing {
+		reads = append(reads, func() { l.addInstances(c.instancesWhere(ctx, filter, values)) })
+	}
+	together(append(reads, func() { l.addGroups(c.groupsNamed(ctx, otherGroups)) })...)
+}
+
+func (l *nodeLook) addGroups(groups []member.Group, err error) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.groupsLost = !l.ok("auto-scaling-groups", err) || l.groupsLost
+	for _, g := range groups {
+		l.groups[g.Name] = g
+	}
+}
+
+func (l *nodeLook) addInstances(instances []member.Instance, err error) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	l.instancesLost = !l.ok("instances", err) || l.instancesLost
+	for _, i := range instances {
+		l.instances[i.ID] = i
+	}
+}
+
+// Fleet reads every group and instance that has been offered to a deployment, by its consent tag.
+func (c *Client) Fleet(ctx context.Context, consent map[string]string) ([]member.Group, []member.Instance, error) {
+	groups, err := c.groupsTagged(ctx, consent)
+	if err != nil {
+		return nil, nil, err
+	}
+	members, err := c.instancesWhere(ctx, "tag:"+member.GroupTag, convert(groups, func(g member.Group) string { return g.Name }))
+	if err != nil {
+		return nil, nil, err
+	}
+	lone, err := c.instancesTagged(ctx, consent)
+	return groups, append(members, lone...), err
+}
+
+// Whereabouts reads an instance and its group, with its hooks if the group is wanted. Either may be missing.
+func (c *Client) Whereabouts(ctx context.Context, id, group string, wanted func(member.Group) bool) (i member.Instance, g member.Group, err error) {
+	instances, err := c.instancesWhere(ctx, "instance-id", []string{id})
+	if err != nil {
+		return i, g, err
+	}
+	if len(instances) > 0 {
+		i = instances[0]
+	}
+	if group == "" {
+		group = i.Tags[member.GroupTag]
+	}
+	groups, err := c.groupsNamed(ctx, []string{group})
+	if err != nil || len(groups) == 0 || !wanted(groups[0]) {
+		return i, g, err
+	}
+	g = groups[0]
+	hooks, err := c.hooks(ctx, group)
+	g.Hooks = member.Is(hooks)
+	return i, g, err
+}

@@ -1,0 +1,80 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/smithy-go/middleware"
+	"golang.org/x/time/rate"
+)
+
+// attemptTimeout stops one call that hangs from using up a whole invocation.
+const attemptTimeout = 8 * time.Second
+
+// ErrOutOfTime is a paced call whose turn would come after the deadline. It was not sent.
+var ErrOutOfTime = errors.New("out of time")
+
+type (
+	paceKey   struct{}
+	urgentKey struct{}
+)
+
+// Paced returns a context whose ELB calls, retries included, wait for the limiter.
+func Paced(ctx context.Context, limiter *rate.Limiter) context.Context {
+	return context.WithValue(ctx, paceKey{}, limiter)
+}
+
+// urgently has a paced call go at once, and later calls make up for it.
+func urgently(ctx context.Context) context.Context { return context.WithValue(ctx, urgentKey{}, true) }
+
+// fanOut runs ELB reads at once, unless they are paced and would only queue.
+func fanOut(ctx context.Context, reads ...func()) {
+	if ctx.Value(paceKey{}) == nil {
+		together(reads...)
+		return
+	}
+	for _, read := range reads {
+		read()
+	}
+}
+
+// Configure adds pacing and a timeout for each attempt, and lifts the retry
+// quota, which one broken cluster would use up for all the others.
+func Configure(cfg aws.Config) aws.Config {
+	base := cfg.Retryer
+	if base == nil {
+		base = func() aws.Retryer { return retry.NewStandard() }
+	}
+	cfg.Retryer = func() aws.Retryer { return unrationed{base()} }
+	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), func(stack *middleware.Stack) error {
+		return stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("FairleadAttempt", attempt), "Retry", middleware.After)
+	})
+	return cfg
+}
+
+type unrationed struct{ aws.Retryer }
+
+func (unrationed) GetRetryToken(context.Context, error) (func(error) error, error) {
+	return func(error) error { return nil }, nil
+}
+
+func attempt(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	limiter, paced := ctx.Value(paceKey{}).(*rate.Limiter)
+	switch service := awsmiddleware.GetServiceID(ctx); {
+	case !paced || service != elb.ServiceID && service != classic.ServiceID:
+	case ctx.Value(urgentKey{}) != nil:
+		limiter.Reserve()
+	case limiter.Wait(ctx) != nil:
+		return middleware.FinalizeOutput{}, middleware.Metadata{}, ErrOutOfTime
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return next.HandleFinalize(ctx, in)
+}

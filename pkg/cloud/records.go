@@ -1,0 +1,104 @@
+package cloud
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+func plainName(name string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(strings.ToLower(name), "."), `\052`, "*")
+}
+
+func alias(dnsName, zoneID *string) balancer.Alias {
+	return balancer.Alias{DNSName: strings.TrimPrefix(plainName(aws.ToString(dnsName)), "dualstack."), ZoneID: aws.ToString(zoneID)}
+}
+
+func (c *Client) records(ctx context.Context, records []spec.Record, f *failures) map[spec.Record][]balancer.RecordSet {
+	found := map[spec.Record][]balancer.RecordSet{}
+	for _, record := range records {
+		if sets, err := c.recordSets(ctx, record); f.ok("record/"+record.Name, err) {
+			found[record] = sets
+		}
+	}
+	return found
+}
+
+// recordSets reads until the next name: the start name is a cursor, not a filter.
+func (c *Client) recordSets(ctx context.Context, record spec.Record) (sets []balancer.RecordSet, err error) {
+	input := &route53.ListResourceRecordSetsInput{HostedZoneId: &record.ZoneID, StartRecordName: &record.Name, MaxItems: aws.Int32(10)}
+	for {
+		page, err := c.route53.ListResourceRecordSets(ctx, input)
+		if err != nil {
+			return nil, ignore(err, "NoSuchHostedZone") // which has no records; a write then says so
+		}
+		for _, set := range page.ResourceRecordSets {
+			if plainName(aws.ToString(set.Name)) != record.Name {
+				return sets, nil
+			}
+			if set.Type == r53types.RRTypeA || set.Type == r53types.RRTypeAaaa || set.Type == r53types.RRTypeCname {
+				sets = append(sets, recordSet(set))
+			}
+		}
+		if !page.IsTruncated {
+			return sets, nil
+		}
+		input.StartRecordName, input.StartRecordType, input.StartRecordIdentifier = page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier
+	}
+}
+
+func recordSet(in r53types.ResourceRecordSet) balancer.RecordSet {
+	set := balancer.RecordSet{Type: string(in.Type), TTL: aws.ToInt64(in.TTL)}
+	switch {
+	case in.SetIdentifier != nil || in.HealthCheckId != nil:
+	case in.AliasTarget != nil:
+		set.Stored, set.AliasZoneID, set.EvaluateHealth = aws.ToString(in.AliasTarget.DNSName), aws.ToString(in.AliasTarget.HostedZoneId), in.AliasTarget.EvaluateTargetHealth
+	case in.Type == r53types.RRTypeCname && len(in.ResourceRecords) == 1:
+		set.Stored = aws.ToString(in.ResourceRecords[0].Value)
+	}
+	set.Target = alias(&set.Stored, nil).DNSName
+	return set
+}
+
+func (c *Client) changeRecords(ctx context.Context, a balancer.ChangeRecords) (id string, err error) {
+	var deletes, creates []r53types.Change
+	for _, edit := range a.Edits {
+		for _, set := range edit.Delete {
+			deletes = append(deletes, r53types.Change{Action: r53types.ChangeActionDelete, ResourceRecordSet: toRecordSet(edit.Name, set)})
+		}
+		for _, set := range edit.Create {
+			creates = append(creates, r53types.Change{Action: r53types.ChangeActionCreate, ResourceRecordSet: toRecordSet(edit.Name, set)})
+		}
+	}
+	out, err := c.route53.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
+		HostedZoneId: &a.ZoneID, ChangeBatch: &r53types.ChangeBatch{Changes: append(deletes, creates...)},
+	})
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimPrefix(aws.ToString(out.ChangeInfo.Id), "/change/"), nil
+}
+
+func toRecordSet(name string, set balancer.RecordSet) *r53types.ResourceRecordSet {
+	out := &r53types.ResourceRecordSet{Name: &name, Type: r53types.RRType(set.Type)}
+	if set.AliasZoneID == "" {
+		out.TTL, out.ResourceRecords = &set.TTL, []r53types.ResourceRecord{{Value: &set.Stored}}
+	} else {
+		out.AliasTarget = &r53types.AliasTarget{DNSName: &set.Stored, HostedZoneId: &set.AliasZoneID, EvaluateTargetHealth: set.EvaluateHealth}
+	}
+	return out
+}
+
+func (c *Client) inSync(ctx context.Context, id string) (bool, error) {
+	out, err := c.route53.GetChange(ctx, &route53.GetChangeInput{Id: &id})
+	if err != nil {
+		return true, ignore(err, "NoSuchChange") // Route 53 forgets old changes
+	}
+	return out.ChangeInfo.Status == r53types.ChangeStatusInsync, nil
+}

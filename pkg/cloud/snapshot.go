@@ -1,0 +1,126 @@
+package cloud
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// Balancers reads a cluster's balancer snapshot, but for its parameters. It reuses the targets that members holds.
+func (c *Client) Balancers(ctx context.Context, cat *Catalog, q balancer.Query, members member.Snapshot) (balancer.Snapshot, []Failure) {
+	var f failures
+	s := balancer.Snapshot{
+		Balancers: map[string]*balancer.Balancer{}, TargetGroups: map[string]*balancer.TargetGroup{}, Classics: map[string]*balancer.Classic{},
+		InSync: map[string]bool{}, Traffic: map[balancer.Meter]balancer.Traffic{},
+	}
+	vpcs, groups := []string{q.VPC}, slices.Clone(q.SecurityGroups)
+	for _, name := range q.Balancers {
+		if b, known := cat.balancer(name, &f); known {
+			s.Balancers[name] = b
+			if b != nil {
+				vpcs, groups = append(vpcs, b.VPC), append(groups, b.SecurityGroups...)
+			}
+		}
+	}
+	for _, pool := range members.Pools {
+		if !pool.Ref.Classic || pool.Ref.Role != member.Replaced && pool.Ref.Role != member.External {
+			continue
+		}
+		if b, known := cat.classic(pool.Ref.Key, &f); known {
+			s.Classics[pool.Ref.Key] = b
+			if b != nil {
+				b.Targets, groups = pool.Targets, append(groups, b.SecurityGroups...)
+			}
+		}
+	}
+	subnets := slices.Clone(q.Subnets)
+	for _, g := range members.Groups.Value {
+		subnets = append(subnets, g.Subnets...)
+	}
+	for _, i := range members.Instances.Value {
+		vpcs, groups = append(vpcs, i.VPC), append(groups, i.SecurityGroups...)
+	}
+	together(
+		func() { c.details(ctx, cat, q, members.Pools, s, &f) },
+		func() { s.SubnetVPCs, s.Networks = c.networks(ctx, q, vpcs, subnets, &f) },
+		func() { s.SecurityGroups = c.securityGroups(ctx, q.Cluster, groups, &f) },
+		func() { s.Records = c.records(ctx, q.Records, &f) })
+	return s, f.sorted()
+}
+
+// details makes the ELB reads that take one resource a call.
+func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, pools []member.Pool, s balancer.Snapshot, f *failures) {
+	var reads []func()
+	addGroup := func(key string) {
+		g, known := cat.group(key, f)
+		if !known || g == nil || s.TargetGroups[g.Name] != nil {
+			if known && g == nil {
+				s.TargetGroups[key] = nil
+			}
+			return
+		}
+		s.TargetGroups[g.Name] = g
+		if at := slices.IndexFunc(pools, func(p member.Pool) bool { return p.ID == g.ARN }); at >= 0 {
+			g.Targets = pools[at].Targets
+		} else {
+			reads = append(reads, func() { g.Targets = c.targets(ctx, *g, f) })
+		}
+		if q.Cluster.Owns(g.Tags) || q.Foreign {
+			reads = append(reads, func() {
+				g.Attributes = c.attributes(ctx, balancer.Ref{Kind: balancer.KindTargetGroup, ID: g.ARN, Resource: "target-group/" + g.Name}, f)
+			})
+		}
+	}
+	for _, ref := range q.Pools {
+		if ref.Role == member.Own {
+			addGroup(ref.Key)
+		}
+	}
+	for _, name := range q.Balancers {
+		b := s.Balancers[name]
+		if b == nil {
+			continue
+		}
+		resource := "balancer/" + name
+		reads = append(reads, func() {
+			b.Attributes = c.attributes(ctx, balancer.Ref{Kind: balancer.KindBalancer, ID: b.ARN, Resource: resource}, f)
+		})
+		for i, l := range b.Listeners {
+			if l.TargetGroup != "" {
+				addGroup(l.TargetGroup)
+			}
+			if l.Protocol == spec.TCP && slices.Contains(q.ListenerAttributes, name) {
+				reads = append(reads, func() {
+					b.Listeners[i].Attributes = c.attributes(ctx, balancer.Ref{Kind: balancer.KindListener, ID: l.ARN, Resource: resource}, f)
+				})
+			}
+		}
+	}
+	fanOut(ctx, reads...)
+}
+
+// Supply adds to a snapshot what a plan needs, and reports whether it added anything.
+func (c *Client) Supply(ctx context.Context, s *balancer.Snapshot, needs balancer.Needs) (added bool, failed []Failure) {
+	var f failures
+	for _, id := range needs.Changes {
+		if synced, err := c.inSync(ctx, id); f.ok("change/"+id, err) {
+			s.InSync[id], added = synced, true
+		}
+	}
+	for _, meter := range needs.Traffic {
+		if traffic, err := c.traffic(ctx, meter); f.ok("metrics/"+meter.ID, err) {
+			s.Traffic[meter], added = traffic, true
+		}
+	}
+	if needs.Attachments {
+		if groups, err := c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{}, false); f.ok("auto-scaling-groups", err) {
+			s.Attachments, added = member.Is(groups), true
+		}
+	}
+	return added, f.sorted()
+}

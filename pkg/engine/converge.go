@@ -1,0 +1,203 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+const (
+	mostRounds = 20
+	// A read may not show a write for a moment. Waiting that out saves waiting for the next sweep.
+	lagPause, lagPauses = 2 * time.Second, 4
+)
+
+// look is one look at a whole cluster, and what follows from it.
+type look struct {
+	memberLook
+	upkeep    member.Upkeep
+	input     balancer.Input
+	balancers balancer.Plan
+}
+
+// lookAtBalancers completes a look whose members have been read.
+func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members memberLook) look {
+	l := look{memberLook: members, upkeep: member.PlanUpkeep(members.Input), input: p.input()}
+	query := l.input.Query()
+	snapshot, failures := p.cloud.Balancers(ctx, cat, query, members.Snapshot)
+	l.failures = append(l.failures, failures...)
+	if parameters, err := p.store.Get(ctx, query.Parameters...); err != nil {
+		l.failures = append(l.failures, cloud.Failure{Resource: "parameter" + p.Deployment.Parameter(names.Endpoints, p.Name), Err: err})
+	} else {
+		snapshot.Parameters = member.Is(map[string]string{})
+		for path, parameter := range parameters {
+			snapshot.Parameters.Value[path] = parameter.Text
+		}
+	}
+	l.input.Members, l.input.Snapshot, l.input.HandedOver = members.Input, snapshot, l.upkeep.Finished
+	for more := true; more; {
+		l.input.Partial = len(l.failures) > 0
+		l.balancers = balancer.Converge(l.input)
+		more, failures = p.cloud.Supply(ctx, &l.input.Snapshot, l.balancers.Needs)
+		l.failures = append(l.failures, failures...)
+	}
+	return l
+}
+
+func (p *pass) nextLedger(l look) ledger {
+	return ledger{Format: ledgerFormat, Spec: p.ledger.Spec, Ledger: l.upkeep.Ledger, Balancers: l.balancers.Ledger}
+}
+
+// finished reports whether nothing of a released or absent cluster is left to Fairlead.
+func (l look) finished() bool {
+	return l.upkeep.Finished && len(l.failures)+len(l.balancers.Ledger)+len(l.balancers.Actions) == 0
+}
+
+// screen looks at a cluster through a shared catalog, without its lease. It reports whether that was all that the cluster needed.
+func (p *pass) screen(ctx context.Context, cat *cloud.Catalog) (l look, enough bool) {
+	if next, _ := p.candidate(); next.valid || !p.ruling.valid {
+		return l, false
+	}
+	p.refreshNotes(ctx)
+	members := p.lookAtMembers(ctx, cat, true)
+	if p.outdated(members) || p.carryOutMembers(ctx, members) {
+		return l, false
+	}
+	l = p.lookAtBalancers(ctx, cat, members)
+	quiet := len(l.upkeep.Actions)+len(l.balancers.Actions) == 0 && !l.finished() &&
+		encode(p.nextLedger(l)) == p.ledgerText && encode(l.balancers.Holds) == encode(p.holds)
+	return l, quiet || p.tableErr != nil || outOfTime(ctx, l.failures)
+}
+
+// converge runs a whole pass under the cluster's lease, and stores its status. Without the lease it tends membership alone.
+func (p *pass) converge(ctx context.Context) (stored, error) {
+	give, err := p.lease(ctx, store.ClusterLease(p.Name))
+	if err == nil {
+		defer give()
+	} else if ctx.Err() != nil {
+		return stored{}, cloud.ErrOutOfTime
+	}
+	p.reload(ctx)
+	switch {
+	case errors.Is(err, store.ErrHeld):
+		p.tend(ctx, nil)
+		return stored{}, err
+	case p.parametersErr == nil && p.source.Text+p.accepted.Text == "":
+		return stored{}, errors.Join(ErrNoSpec, p.dropItems(ctx))
+	case err != nil:
+		p.tableErr = err
+	case p.tableErr == nil:
+		p.accept(ctx)
+	}
+	if !p.ruling.valid {
+		members, _, _ := p.tend(ctx, nil)
+		return p.conclude(ctx, look{memberLook: members})
+	}
+	return p.conclude(ctx, p.rounds(ctx, p.tableErr == nil && p.ledgerErr == nil))
+}
+
+// rounds stops when a plan is empty or holds only what has been tried. It returns the last look that was whole.
+func (p *pass) rounds(ctx context.Context, mayWrite bool) (last look) {
+	pauses := 0
+	for round := range mostRounds {
+		cat := p.cloud.Catalog(ctx, p.input().Query())
+		if round > 0 {
+			p.refreshNotes(ctx)
+		}
+		members := p.lookAtMembers(ctx, cat, true)
+		acted := p.carryOutMembers(ctx, members)
+		l := p.lookAtBalancers(ctx, cat, members)
+		if outOfTime(ctx, l.failures) && round > 0 {
+			return last
+		}
+		last = l
+		if mayWrite && !outOfTime(ctx, l.failures) && !l.finished() {
+			acted = p.carryOut(ctx, l) || acted
+		}
+		if !acted {
+			if pauses++; pauses > lagPauses || !p.lagging(l) || !p.sleep(ctx, lagPause) {
+				break
+			}
+		}
+	}
+	return last
+}
+
+// lagging reports whether a look may be older than a write that this pass has made.
+func (p *pass) lagging(l look) bool {
+	shown := func(a describable) bool { return p.untried(a) || p.tried[a.Change()] != nil }
+	for _, a := range l.upkeep.Actions {
+		if !shown(a) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(l.balancers.Actions, func(a balancer.Action) bool { return !shown(a) }) ||
+		len(p.repairs) > 0 && l.balancers.Lagging
+}
+
+// carryOut stores what the actions depend on, then sends them. It reports whether another look would show anything new.
+func (p *pass) carryOut(ctx context.Context, l look) (acted bool) {
+	acted, err := p.saveLedger(ctx, p.nextLedger(l))
+	if err != nil {
+		p.trouble("parameter"+p.path(names.Ledgers), err)
+		return false
+	}
+	for _, a := range l.upkeep.Actions {
+		acted = p.untried(a) && p.sendMember(ctx, a) == nil || acted
+	}
+	holds := l.balancers.Holds.Current(time.Now())
+	todo := slices.DeleteFunc(slices.Clone(l.balancers.Actions), func(a balancer.Action) bool { return !p.untried(a) })
+	for _, a := range todo {
+		holds.Starting(a, time.Now())
+	}
+	if err := p.saveHolds(holds); err != nil {
+		p.troubles = append(p.troubles, tableFinding(p.Cluster, err))
+		return false
+	}
+	for _, a := range todo {
+		switch changeID, err := p.sendBalancer(ctx, a); {
+		case err == nil:
+			acted = true
+			holds.Done(a, changeID)
+		case cloud.Refused(err):
+			holds.Refused(a)
+		}
+	}
+	if err := p.saveHolds(holds); err != nil {
+		p.troubles = append(p.troubles, tableFinding(p.Cluster, err))
+	}
+	return acted
+}
+
+func (p *pass) sendBalancer(ctx context.Context, a balancer.Action) (changeID string, err error) {
+	if ctx.Err() != nil {
+		return "", cloud.ErrOutOfTime
+	}
+	if publish, ok := a.(balancer.Publish); ok {
+		_, err = p.store.Put(ctx, publish.Path, publish.Value)
+	} else {
+		changeID, err = p.cloud.ApplyBalancer(ctx, a)
+	}
+	if !errors.Is(err, cloud.ErrOutOfTime) {
+		p.sent(a, err, true)
+	}
+	return changeID, err
+}
+
+// dropItems removes what the table holds of a cluster that has no spec.
+func (p *pass) dropItems(ctx context.Context) error {
+	var errs []error
+	for _, key := range append(notesKeys(p.Name), store.HoldsKey(p.Name), store.StatusKey(p.Name)) {
+		if _, exists := p.items[key]; exists {
+			errs = append(errs, p.store.Delete(ctx, key))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+const (
+	// hookLag is how long a hook event waits for reads to show its hook. A longer
+	// wait would only take a function's slot from the sweep, which finishes the job.
+	hookLag  = 15 * time.Second
+	hookPoll = 2 * time.Second
+)
+
+// Register handles the events of nodes that may be joining.
+func (e *Engine) Register(ctx context.Context, payload json.RawMessage) error {
+	return e.handle(ctx, events.Register, payload)
+}
+
+// Deregister handles the events of nodes that may be leaving.
+func (e *Engine) Deregister(ctx context.Context, payload json.RawMessage) error {
+	return e.handle(ctx, events.Deregister, payload)
+}
+
+// Reconcile handles the schedule and changes to specs.
+func (e *Engine) Reconcile(ctx context.Context, payload json.RawMessage) error {
+	return e.handle(ctx, events.Reconcile, payload)
+}
+
+// handle fails only if a sweep can't list the specs: for all else, the next sweep is the retry.
+func (e *Engine) handle(ctx context.Context, function events.Function, payload []byte) error {
+	event, err := events.Decode(e.deployment, function, payload)
+	if err != nil {
+		e.log.Warn("event ignored", "error", err.Error())
+		return nil
+	}
+	in, ctx, done := e.invoke(ctx, function)
+	defer done()
+	switch event.Kind {
+	case events.Tick:
+		return in.sweep(ctx)
+	case events.SpecChange:
+		if _, err := in.passWhenFree(ctx, event.Cluster); err != nil && !errors.Is(err, ErrNoSpec) {
+			e.log.Info("left to the sweep", "cluster", event.Cluster, "reason", cloud.Explain(err))
+		}
+	default:
+		in.nodeEvent(ctx, event)
+	}
+	return nil
+}
+
+// passWhenFree waits a little for the lease, which a sweep holds only briefly.
+func (in *invocation) passWhenFree(ctx context.Context, cluster string) (stored, error) {
+	ctx = cloud.Paced(ctx, newPace())
+	for attempt := 1; ; attempt++ {
+		s, err := in.newPass(in.unread(cluster)).converge(ctx)
+		if !errors.Is(err, store.ErrHeld) || attempt == 4 || !in.sleep(ctx, 5*time.Second) {
+			return s, err
+		}
+	}
+}
+
+// unread is the records of a cluster before they are loaded.
+func (e *Engine) unread(cluster string) records {
+	return records{Cluster: names.Cluster{Deployment: e.deployment, Name: cluster}}
+}
+
+var hookKinds = map[events.Kind]member.Transition{events.LaunchHook: member.Launch, events.TerminateHook: member.Terminate}
+
+func (in *invocation) nodeEvent(ctx context.Context, event events.Event) {
+	log := in.log.With("event", event.Kind, "resource", "instance/"+event.Instance)
+	clusters, offered, err := in.route(ctx, event)
+	if err != nil {
+		log.Warn("left to the sweep", "reason", cloud.Explain(err))
+		return
+	}
+	for _, r := range in.load(ctx, clusters...) {
+		if r.parametersErr == nil && r.source.Text+r.accepted.Text == "" {
+			clusters = slices.DeleteFunc(clusters, func(name string) bool { return name == r.Name })
+		} else {
+			in.newPass(r).follow(ctx, event)
+		}
+	}
+	if on, isHook := hookKinds[event.Kind]; len(clusters) == 0 && isHook && offered {
+		hook := member.Pending{Group: event.Group, Hook: on.Hook(in.deployment), Instance: event.Instance, On: on}
+		_ = in.newPass(in.unread(event.Cluster)).sendMember(ctx, member.Release{Pending: hook, Why: "its cluster has no spec"}) // logged; it times out if this fails
+	} else if len(clusters) == 0 {
+		log.Info("event ignored", "reason", "no cluster selects the instance")
+	}
+}
+
+// route finds the clusters that an event may concern, without any ELB call.
+// offered is false if nothing about the instance is the deployment's business.
+func (in *invocation) route(ctx context.Context, event events.Event) (clusters []string, offered bool, err error) {
+	if event.Cluster != "" {
+		return []string{event.Cluster}, true, nil
+	}
+	instance, group, err := in.cloud.Whereabouts(ctx, event.Instance, event.Group, func(g member.Group) bool { return in.deployment.Allowed(g.Tags) })
+	lone := in.deployment.Allowed(instance.Tags)
+	if err != nil || group.Name == "" && !lone {
+		return nil, false, err
+	}
+	if claim := group.Claim(in.deployment); names.CheckCluster(claim) == nil {
+		return []string{claim}, true, nil
+	}
+	accepted, err := in.store.List(ctx, names.Accepted)
+	for _, cluster := range slices.Sorted(maps.Keys(accepted)) {
+		r, _ := parse(accepted[cluster].Text, store.Revision{})
+		if group.Name != "" && member.SelectsGroup(r.Nodes, group) || lone && member.SelectsInstance(r.Nodes, instance) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters, true, err
+}
+
+// follow tends a cluster's membership on an event.
+func (p *pass) follow(ctx context.Context, event events.Event) {
+	start := time.Now()
+	on, isHook := hookKinds[event.Kind]
+	switch {
+	case event.Kind == events.SpotNotice:
+		p.hints = []member.Note{{Kind: member.NoteSpot, Node: event.Instance, At: start}}
+		p.saveNotes(p.hints) // first, or a sweep could put the node back
+	case isHook && start.Sub(event.Time) < member.NoticeLife && !event.Time.After(start):
+		p.hints = []member.Note{{Kind: on.Seen(), Node: event.Instance, Of: event.Group, At: event.Time}}
+	}
+	var cat *cloud.Catalog
+	for seen := false; ; {
+		var l memberLook
+		var acted bool
+		l, cat, acted = p.tend(ctx, cat)
+		p.report(l.plan.Findings...)
+		if acted && isHook {
+			continue // which ends, since no action is sent twice
+		}
+		waits := slices.ContainsFunc(l.Snapshot.Groups.Value, func(g member.Group) bool { return g.Members[event.Instance].Waits(on) })
+		seen = seen || waits
+		unsettled := !seen || len(l.failures) > 0 || len(writeFindings(p, l.plan.Actions)) > 0
+		// A drain this short may be over before the next sweep starts.
+		shortDrain := waits && on == member.Terminate && !l.plan.Next.IsZero() && l.Spec.Nodes.Drain < events.Timeout
+		if !isHook || !shortDrain && (!unsettled || time.Since(start) > hookLag) || !p.sleep(ctx, hookPoll) {
+			return
+		}
+		p.again(ctx, cat)
+	}
+}

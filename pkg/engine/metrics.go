@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
+)
+
+// These are CloudWatch's embedded metric format.
+type (
+	embedded struct {
+		Timestamp         int64
+		CloudWatchMetrics []directive
+	}
+	directive struct {
+		Namespace  string
+		Dimensions [][]string
+		Metrics    []metric
+	}
+	metric struct{ Name, Unit string }
+)
+
+// logMetrics writes three metrics for the whole deployment, so that their cost does not grow with the clusters.
+func (s *sweep) logMetrics() {
+	critical, unserved := 0, 0
+	for _, status := range s.statuses {
+		for _, f := range status.Findings {
+			if f.Severity == finding.Critical {
+				critical++
+			}
+		}
+		if slices.ContainsFunc(status.Findings, func(f finding.Finding) bool {
+			return f.Code == finding.NoHealthyTarget || f.Code == finding.BalancerVanished
+		}) {
+			unserved++
+		}
+	}
+	header := embedded{Timestamp: time.Now().UnixMilli(), CloudWatchMetrics: []directive{{
+		Namespace: names.MetricNamespace, Dimensions: [][]string{{names.MetricDimension}},
+		Metrics: []metric{{names.MetricSweeps, "Count"}, {names.MetricCritical, "Count"}, {names.MetricUnserved, "Count"}},
+	}}}
+	s.log.Info("sweep", "_aws", header, names.MetricDimension, s.deployment, "clusters", len(s.statuses),
+		names.MetricSweeps, 1, names.MetricCritical, critical, names.MetricUnserved, unserved)
+}

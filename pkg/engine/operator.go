@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+// ErrNoSpec is a cluster that has neither a spec nor an accepted one.
+var ErrNoSpec = errors.New("the cluster has no spec")
+
+// Pass runs one pass over a cluster as reconcile would, under its lease.
+func (e *Engine) Pass(ctx context.Context, cluster string) (Status, error) {
+	in, ctx, done := e.invoke(ctx, events.Reconcile)
+	defer done()
+	s, err := in.passWhenFree(ctx, cluster)
+	return s.Status, err
+}
+
+// Preview is what a pass would see and do now.
+type Preview struct {
+	// Input holds the spec and both snapshots.
+	Input     balancer.Input
+	Changes   []member.Change
+	Waiting   []member.Wait
+	Findings  []finding.Finding
+	Balancers []balancer.Summary
+	// Failures are the reads that failed. The table's is not among them: a preview can do without it.
+	Failures []cloud.Failure
+}
+
+// Preview plans a cluster and writes nothing. With no text it uses the spec that would rule.
+func (e *Engine) Preview(ctx context.Context, cluster string, text []byte) (Preview, error) {
+	p := (&invocation{Engine: e}).newPass(e.load(ctx, cluster)[0])
+	if err := errors.Join(p.parametersErr, p.ledgerErr); err != nil {
+		return Preview{}, err
+	}
+	var err error
+	switch next, _ := p.candidate(); {
+	case text != nil:
+		p.source = store.Parameter{Text: string(text), Revision: store.Revision{Modified: time.Now()}}
+		p.ruling, err = parse(p.source.Text, p.source.Revision)
+	case next.valid:
+		p.ruling = next
+	case !p.ruling.valid && p.source.Text == "":
+		err = ErrNoSpec
+	case !p.ruling.valid:
+		_, err = parse(p.source.Text, p.source.Revision)
+	}
+	if err != nil {
+		return Preview{}, err
+	}
+	// A plan may add to the ledger something that only the next look reads.
+	var l look
+	for range 3 {
+		query := p.input().Query()
+		cat := e.cloud.Catalog(ctx, query)
+		l = p.lookAtBalancers(ctx, cat, p.lookAtMembers(ctx, cat, true))
+		p.ledger = p.nextLedger(l)
+		if len(p.input().Query().Pools) <= len(query.Pools) {
+			break
+		}
+	}
+	p.tableErr = nil
+	status := p.status(l)
+	preview := Preview{Input: l.input, Waiting: status.Waiting, Findings: status.Findings, Balancers: status.Balancers, Failures: l.failures}
+	for _, a := range l.actions() {
+		preview.Changes = append(preview.Changes, a.Change())
+	}
+	return preview, nil
+}

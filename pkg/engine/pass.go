@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+const (
+	// registerWithin is how old the nodes' states may be when one is registered.
+	registerWithin = 10 * time.Second
+	// releaseWithin is how old the list of pools may be when a terminate hook is released.
+	releaseWithin = 5 * time.Second
+)
+
+// pass is the rounds for one cluster.
+type pass struct {
+	*invocation
+	records
+	ruling    ruling
+	holds     balancer.Holds
+	notesRead time.Time
+	// hints are what an event said, and AWS may not show.
+	hints []member.Note
+	// fingerprint and fleetFindings come from a sweep's survey.
+	fingerprint   string
+	fleetFindings []finding.Finding
+
+	// tried holds each action's outcome, so that none is sent twice.
+	tried    map[member.Change]error
+	repairs  []balancer.Repair
+	reported map[finding.Finding]bool
+	// troubles are the failures to store the cluster's own records.
+	troubles []finding.Finding
+}
+
+func (in *invocation) newPass(r records) *pass {
+	p := &pass{invocation: in, tried: map[member.Change]error{}, reported: map[finding.Finding]bool{}}
+	p.use(r)
+	return p
+}
+
+func (p *pass) use(r records) {
+	p.records, p.notesRead = r, r.read
+	p.ruling, _ = parse(r.accepted.Text, r.ledger.Spec) // an accepted spec that is damaged is as good as none
+	p.holds = store.Decode[balancer.Holds](r.items, store.HoldsKey(r.Name)).Current(time.Now())
+}
+
+func (p *pass) reload(ctx context.Context) { p.use(p.load(ctx, p.Name)[0]) }
+
+// input is what the planners need, but for the snapshots.
+func (p *pass) input() balancer.Input {
+	now := time.Now()
+	return balancer.Input{
+		Cluster: p.Cluster, Spec: p.ruling.Spec, Revision: p.ruling.revision.Modified.Format(time.RFC3339Nano),
+		Ledger: p.ledger.Balancers, Holds: p.holds, Now: now,
+		Members: member.Input{Cluster: p.Cluster, Spec: p.ruling.Spec, Ledger: p.ledger.Ledger, Now: now},
+	}
+}
+
+// memberLook is one look at a cluster's members, and what follows from it.
+type memberLook struct {
+	member.Input
+	plan     member.Plan
+	failures []cloud.Failure
+	// nodesRead is when the read of the nodes' states began.
+	nodesRead time.Time
+}
+
+// lookAtMembers sees nothing if there is no spec to follow. Its plan then only keeps noted hooks alive.
+func (p *pass) lookAtMembers(ctx context.Context, cat *cloud.Catalog, allHooks bool) memberLook {
+	in := p.input()
+	l := memberLook{Input: in.Members}
+	if p.ruling.valid {
+		pools, failures := p.cloud.Targets(ctx, cat, in.Query().Pools)
+		l.nodesRead = time.Now()
+		l.Snapshot, l.failures = p.cloud.Nodes(ctx, cloud.NodeQuery{Nodes: l.Spec.Nodes, Hooked: l.Ledger.Groups, AllHooks: allHooks}, pools)
+		l.failures = append(l.failures, failures...)
+	}
+	l.Now = time.Now()
+	l.Snapshot.Notes = member.Known[[]member.Note]{Value: member.MergeNotes(notes(p.items, p.Name, l.Now), p.hints), OK: p.tableErr == nil}
+	l.plan = member.Membership(l.Input)
+	return l
+}
+
+// refreshNotes reads the table again, unless this round is the one that loaded it.
+func (p *pass) refreshNotes(ctx context.Context) {
+	if time.Since(p.notesRead) < time.Second {
+		return
+	}
+	p.notesRead = time.Now()
+	p.items, p.tableErr = p.store.Read(ctx, append(notesKeys(p.Name), store.HoldsKey(p.Name), store.StatusKey(p.Name))...)
+}
+
+// outdated reports whether a look would release a terminate hook although a pool may have been added since the records were read.
+func (p *pass) outdated(l memberLook) bool {
+	return time.Since(p.read) > releaseWithin && slices.ContainsFunc(l.plan.Actions, func(a member.Action) bool {
+		release, ok := a.(member.Release)
+		return ok && release.On == member.Terminate && p.untried(a)
+	})
+}
+
+// tend runs one round of membership, which needs no lease. It returns the catalog to use next time.
+func (p *pass) tend(ctx context.Context, cat *cloud.Catalog) (l memberLook, next *cloud.Catalog, acted bool) {
+	if cat == nil {
+		cat = p.cloud.Pools(ctx, p.input().Query())
+	} else {
+		p.refreshNotes(ctx)
+	}
+	if l = p.lookAtMembers(ctx, cat, false); p.outdated(l) {
+		p.reload(ctx)
+		cat = p.cloud.Pools(ctx, p.input().Query())
+		l = p.lookAtMembers(ctx, cat, false)
+	}
+	acted = p.carryOutMembers(ctx, l)
+	if !outOfTime(ctx, l.failures) {
+		p.report(slices.Concat(readFindings(l.failures), writeFindings(p, l.plan.Actions))...)
+	}
+	if len(l.failures) > 0 || !p.ruling.valid {
+		cat = nil
+	}
+	return l, cat, acted
+}
+
+// again readies a membership pass for a later round, which may retry what failed.
+func (p *pass) again(ctx context.Context, cat *cloud.Catalog) {
+	for change, err := range p.tried {
+		if err != nil && cloud.Transient(err) {
+			delete(p.tried, change)
+		}
+	}
+	if cat == nil {
+		p.reload(ctx)
+	}
+}
+
+// carryOutMembers reports whether it changed anything that another look would show.
+func (p *pass) carryOutMembers(ctx context.Context, l memberLook) (acted bool) {
+	keep := l.plan.Notes
+	if slices.ContainsFunc(l.plan.Actions, func(a member.Action) bool {
+		register, ok := a.(member.Register)
+		return ok && register.Pool.Ref.Role != member.Own
+	}) {
+		p.saveNotes(keep) // a target in a shared pool is noted first, so that it is known for ours whatever happens next
+		p.refreshNotes(ctx)
+	}
+	for _, action := range l.plan.Actions {
+		switch a := action.(type) {
+		case member.Heartbeat:
+			if p.function == events.Reconcile && p.untried(a) {
+				if err := p.sendMember(ctx, a); errors.Is(err, cloud.ErrNotPending) && l.Snapshot.Groups.OK {
+					keep = append(keep, a.Released(time.Now()))
+				}
+			}
+		case member.Release:
+			if p.untried(a) {
+				if err := p.sendMember(ctx, a); err == nil || errors.Is(err, cloud.ErrNotPending) {
+					keep = append(keep, a.Released(time.Now()))
+				}
+			}
+		case member.Register:
+			if p.untried(a) && time.Since(l.nodesRead) < registerWithin {
+				fresh, cancel := context.WithDeadline(ctx, l.nodesRead.Add(registerWithin))
+				acted = p.sendMember(fresh, a) == nil || acted
+				cancel()
+			}
+		default:
+			acted = p.untried(a) && p.sendMember(ctx, a) == nil || acted
+		}
+	}
+	p.saveNotes(member.MergeNotes(keep))
+	return acted
+}
+
+type describable interface{ Change() member.Change }
+
+func (p *pass) untried(a describable) bool {
+	_, tried := p.tried[a.Change()]
+	return !tried
+}
+
+func (p *pass) sendMember(ctx context.Context, a member.Action) error {
+	err := p.cloud.ApplyMember(ctx, a)
+	switch a.(type) {
+	case member.Release, member.Heartbeat:
+		p.sent(a, err, false)
+	default:
+		p.sent(a, err, true)
+	}
+	return err
+}
+
+func (p *pass) sent(a describable, err error, repair bool) {
+	change := a.Change()
+	log := p.logger().With("action", change.Verb, "resource", change.Resource, "old", change.Old, "new", change.New)
+	switch {
+	case errors.Is(err, cloud.ErrNotPending):
+		err = nil
+		log.Info("action", "result", "already done")
+	case err != nil:
+		log.Warn("action", "result", "failed", "error", cloud.Explain(err))
+	default:
+		log.Info("action", "result", "done")
+		if repair {
+			p.repairs = append(p.repairs, balancer.Repair{Change: change, At: time.Now()})
+		}
+	}
+	p.tried[change] = err
+}
+
+// outOfTime reports whether a look was cut short, and so says nothing about the cluster.
+func outOfTime(ctx context.Context, failures []cloud.Failure) bool {
+	return len(failures) > 0 && ctx.Err() != nil ||
+		slices.ContainsFunc(failures, func(f cloud.Failure) bool { return errors.Is(f.Err, cloud.ErrOutOfTime) })
+}

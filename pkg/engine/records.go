@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+const ledgerFormat = 1
+
+// ledger is the parameter that lists what a cluster has made or touched. It is
+// not in the table, because losing the table must lose no balancer.
+type ledger struct {
+	Format int `json:"format"`
+	// Spec is the write of the spec that was last accepted.
+	Spec store.Revision `json:"spec"`
+	member.Ledger
+	Balancers balancer.Ledger `json:"balancers,omitempty"`
+}
+
+// records is what Fairlead has stored about a cluster.
+type records struct {
+	names.Cluster
+	read             time.Time
+	source, accepted store.Parameter
+	ledger           ledger
+	ledgerText       string
+	items            store.Items
+	// Each of these failures leaves its part zero.
+	parametersErr, ledgerErr, tableErr error
+}
+
+var noteWriters = []events.Function{events.Register, events.Deregister, events.Reconcile}
+
+func notesKeys(cluster string) (keys []store.Key) {
+	for _, writer := range noteWriters {
+		keys = append(keys, store.NotesKey(string(writer), cluster))
+	}
+	return keys
+}
+
+func (e *Engine) load(ctx context.Context, clusters ...string) []records {
+	var paths []string
+	var keys []store.Key
+	for _, cluster := range clusters {
+		for _, folder := range []names.Folder{names.Specs, names.Accepted, names.Ledgers} {
+			paths = append(paths, e.deployment.Parameter(folder, cluster))
+		}
+		keys = append(append(keys, notesKeys(cluster)...), store.HoldsKey(cluster), store.StatusKey(cluster))
+	}
+	shared := records{read: time.Now()}
+	var wg sync.WaitGroup
+	wg.Go(func() { shared.items, shared.tableErr = e.store.Read(ctx, keys...) })
+	parameters, err := e.store.Get(ctx, paths...)
+	wg.Wait()
+	all := make([]records, len(clusters))
+	for i, cluster := range clusters {
+		r := shared
+		r.Cluster, r.parametersErr = names.Cluster{Deployment: e.deployment, Name: cluster}, err
+		r.source, r.accepted = parameters[r.path(names.Specs)], parameters[r.path(names.Accepted)]
+		r.ledgerText = parameters[r.path(names.Ledgers)].Text
+		r.ledger, r.ledgerErr = parseLedger(r.ledgerText)
+		all[i] = r
+	}
+	return all
+}
+
+func parseLedger(text string) (l ledger, err error) {
+	if text == "" {
+		return ledger{}, nil
+	}
+	if err := json.Unmarshal([]byte(text), &l); err != nil {
+		return ledger{}, err
+	}
+	if l.Format != ledgerFormat {
+		return ledger{}, fmt.Errorf("it has format %d, and this release reads %d", l.Format, ledgerFormat)
+	}
+	return l, nil
+}
+
+func (r *records) path(folder names.Folder) string { return r.Deployment.Parameter(folder, r.Name) }
+
+func (r *records) stored() stored { return store.Decode[stored](r.items, store.StatusKey(r.Name)) }
+
+// notes merges what the three functions have noted. Those that run on events
+// can't come back to tidy up, so their notes lapse.
+func notes(items store.Items, cluster string, now time.Time) []member.Note {
+	var all []member.Note
+	for _, writer := range noteWriters {
+		own := store.Decode[[]member.Note](items, store.NotesKey(string(writer), cluster))
+		if writer != events.Reconcile {
+			own = unlapsed(own, now)
+		}
+		all = append(all, own...)
+	}
+	return member.MergeNotes(all)
+}
+
+func unlapsed(notes []member.Note, now time.Time) []member.Note {
+	return slices.DeleteFunc(notes, func(n member.Note) bool { return now.Sub(n.At) >= member.NoticeLife })
+}
+
+func missingFrom(have, notes []member.Note) []member.Note {
+	return slices.DeleteFunc(slices.Clone(notes), func(n member.Note) bool {
+		return slices.ContainsFunc(have, func(h member.Note) bool {
+			return h.Kind == n.Kind && h.Node == n.Node && h.Of == n.Of && h.At.Equal(n.At)
+		})
+	})
+}
+
+// saveNotes brings this function's item into line with the notes to keep.
+func (p *pass) saveNotes(keep []member.Note) {
+	key, now := store.NotesKey(string(p.function), p.Name), time.Now()
+	own := store.Decode[[]member.Note](p.items, key)
+	added, dropped := missingFrom(own, keep), missingFrom(keep, own)
+	if p.function != events.Reconcile {
+		added, dropped = missingFrom(notes(p.items, p.Name, now), keep), nil
+	}
+	if len(added)+len(dropped) == 0 || p.tableErr != nil {
+		return
+	}
+	err := store.Update(p.last, p.store, p.items, key, func(stored []member.Note) []member.Note {
+		if p.function != events.Reconcile {
+			stored = unlapsed(stored, now)
+		}
+		return member.MergeNotes(missingFrom(dropped, stored), added)
+	})
+	if err != nil {
+		p.report(tableFinding(p.Cluster, err))
+	}
+	p.notesRead = time.Time{}
+}
+
+// saveLedger stores the ledger if it has changed, and reports whether it had.
+func (p *pass) saveLedger(ctx context.Context, next ledger) (changed bool, err error) {
+	next.Format = ledgerFormat
+	text := encode(next)
+	if text == p.ledgerText {
+		return false, nil
+	}
+	if _, err := p.store.Put(ctx, p.path(names.Ledgers), text); err != nil {
+		return false, err
+	}
+	p.ledger, p.ledgerText = next, text
+	return true, nil
+}
+
+// saveHolds uses the time that is kept back, since it may be recording a write that was just made.
+func (p *pass) saveHolds(next balancer.Holds) error {
+	if encode(next) == encode(p.holds) {
+		return nil
+	}
+	if err := store.Save(p.last, p.store, store.HoldsKey(p.Name), next, time.Now()); err != nil {
+		return err
+	}
+	p.holds = next.Current(time.Now())
+	return nil
+}
+
+// forget removes the records of a cluster that has been released or torn down. The accepted
+// spec goes last: while it is there, a sweep comes back to finish this.
+func (p *pass) forget(ctx context.Context) error {
+	var errs []error
+	for _, key := range append(notesKeys(p.Name), store.HoldsKey(p.Name)) {
+		if _, exists := p.items[key]; exists || p.accepted.Text != "" {
+			errs = append(errs, p.store.Delete(ctx, key))
+		}
+	}
+	for _, folder := range []names.Folder{names.Ledgers, names.Accepted} {
+		if errors.Join(errs...) == nil && p.ledgerText+p.accepted.Text != "" {
+			_, err := p.store.Put(ctx, p.path(folder), "")
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func encode[T ledger | balancer.Holds](value T) string {
+	text, _ := json.Marshal(value) // plain data can't fail
+	return string(text)
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+var levels = map[finding.Severity]slog.Level{finding.Info: slog.LevelInfo, finding.Warning: slog.LevelWarn, finding.Critical: slog.LevelError}
+
+func (p *pass) logger() *slog.Logger {
+	return p.log.With("cluster", p.Name, "specVersion", p.ruling.revision.Version)
+}
+
+// report logs each finding once a pass.
+func (p *pass) report(findings ...finding.Finding) {
+	for _, f := range findings {
+		if !p.reported[f] {
+			p.reported[f] = true
+			p.logger().Log(context.Background(), levels[f.Severity], "finding",
+				"code", f.Code, "severity", f.Severity, "resource", f.Resource, "cause", f.Cause, "remedy", f.Remedy)
+		}
+	}
+}
+
+func (p *pass) trouble(resource string, err error) {
+	p.troubles = append(p.troubles, failure(finding.WriteFailed, resource, "", err))
+}
+
+func failure(code finding.Code, resource, doing string, err error) finding.Finding {
+	if cloud.Denied(err) {
+		code = finding.AccessDenied
+	}
+	return finding.New(code, resource, "%s%s", doing, cloud.Explain(err))
+}
+
+func readFinding(resource string, err error) finding.Finding {
+	return failure(finding.ReadFailed, resource, "", err)
+}
+
+func readFindings(failures []cloud.Failure) (findings []finding.Finding) {
+	for _, f := range failures {
+		findings = append(findings, readFinding(f.Resource, f.Err))
+	}
+	return findings
+}
+
+func tableFinding(cluster names.Cluster, err error) finding.Finding {
+	return finding.New(finding.TableUnreachable, "table/"+cluster.Deployment.Table(), "%s", cloud.Explain(err))
+}
+
+// writeFindings reports the actions that failed and are still wanted.
+func writeFindings[A describable](p *pass, actions []A) (findings []finding.Finding) {
+	for _, a := range actions {
+		if err := p.tried[a.Change()]; err != nil {
+			f := failure(finding.WriteFailed, a.Change().Resource, a.Change().String()+": ", err)
+			if prop := grant(a); prop != "" && f.Code == finding.AccessDenied {
+				f = f.WithRemedy("deploy the stack with %s; if it has that already, %s", prop, f.Remedy)
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// grant is the construct prop without which the role may not carry out an action.
+func grant(action describable) string {
+	switch a := action.(type) {
+	case balancer.CreateBalancer:
+		if a.Scheme == spec.InternetFacing {
+			return "the InternetFacing prop (-c internetFacing=true)"
+		}
+	case balancer.ChangeRecords:
+		var grants []string
+		for _, edit := range a.Edits {
+			grants = append(grants, a.ZoneID+":"+edit.Name)
+		}
+		return "the record in the HostedZones prop (-c hostedZones=" + strings.Join(grants, ",") + ")"
+	}
+	return ""
+}

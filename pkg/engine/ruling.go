@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+// ruling is the spec that a pass follows.
+type ruling struct {
+	spec.Spec
+	revision store.Revision
+	warnings []spec.Problem
+	// valid is false if there is no spec to follow. Spec then holds only the default bounds.
+	valid bool
+}
+
+func parse(text string, revision store.Revision) (ruling, error) {
+	s, warnings, err := spec.Parse([]byte(text))
+	if err != nil {
+		return ruling{Spec: spec.Spec{Nodes: spec.DefaultNodes()}}, err
+	}
+	return ruling{Spec: s, revision: revision, warnings: warnings, valid: true}, nil
+}
+
+// ending reports whether the spec asks Fairlead to be done with the cluster.
+func (r ruling) ending() bool { return r.State == spec.Absent || r.State == spec.Released }
+
+// candidate is the stored spec if it should replace the accepted one. A read
+// can be stale, so a write that is older than the accepted one is refused.
+func (r *records) candidate() (next ruling, findings []finding.Finding) {
+	resource := "parameter" + r.path(names.Specs)
+	switch {
+	case r.parametersErr != nil || r.source.Modified.Before(r.ledger.Spec.Modified) && r.source.Text != "":
+	case r.source.Text == "":
+		findings = append(findings, finding.New(finding.SpecMissing, resource, "it has been deleted, and the last accepted spec goes on ruling"))
+	case r.source.Text != r.accepted.Text || !r.source.Equal(r.ledger.Spec):
+		var err error
+		if next, err = parse(r.source.Text, r.source.Revision); err != nil {
+			findings = append(findings, finding.New(finding.SpecInvalid, resource, "version %d: %s", r.source.Version, err))
+		}
+	}
+	return next, findings
+}
+
+// accept has the stored spec rule from now on, if it is valid. It needs the lease.
+func (p *pass) accept(ctx context.Context) {
+	next, _ := p.candidate()
+	switch {
+	case !next.valid || p.ledgerErr != nil:
+	case next.ending() && p.accepted.Text+p.ledgerText == "":
+		p.ruling = next // nothing is left to accept it for, unless this pass finds something
+	default:
+		stamped := p.ledger
+		stamped.Spec = next.revision
+		_, err := p.saveLedger(ctx, stamped)
+		if err == nil && p.accepted.Text != p.source.Text {
+			_, err = p.store.Put(ctx, p.path(names.Accepted), p.source.Text)
+		}
+		if err != nil {
+			p.trouble("parameter"+p.path(names.Accepted), err)
+			return
+		}
+		p.ruling, p.accepted.Text = next, p.source.Text
+		p.logger().Info("spec accepted", "resource", "parameter"+p.path(names.Specs))
+	}
+}
+
+func (p *pass) specFindings() []finding.Finding {
+	resource := "parameter" + p.path(names.Specs)
+	_, findings := p.candidate()
+	for _, warning := range p.ruling.warnings {
+		findings = append(findings, finding.New(finding.SpecWarning, resource, "%s", warning))
+	}
+	if p.parametersErr != nil {
+		findings = append(findings, readFinding(resource, p.parametersErr))
+	}
+	if p.ledgerErr != nil {
+		findings = append(findings, finding.New(finding.ReadFailed, "parameter"+p.path(names.Ledgers), "%s", p.ledgerErr).
+			WithRemedy("restore it from its history; or delete it, and what earlier specs dropped is forgotten"))
+	}
+	return findings
+}

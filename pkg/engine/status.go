@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+// Status is a cluster as its last pass saw it.
+type Status struct {
+	Cluster string     `json:"cluster"`
+	Checked time.Time  `json:"checked"`
+	State   spec.State `json:"state,omitempty"`
+	// Spec is the write of the spec that rules, and Seen the latest that was read. They differ while that one is refused.
+	Spec store.Revision `json:"spec"`
+	Seen store.Revision `json:"seen"`
+	// Converged means that all was read, and that nothing is left to do or to wait for.
+	Converged bool `json:"converged"`
+	// Ready means that each listener and external pool has a healthy node.
+	Ready bool `json:"ready"`
+	// Finished means that a released or absent cluster is no longer Fairlead's.
+	Finished  bool               `json:"finished"`
+	Balancers []balancer.Summary `json:"balancers"`
+	External  []External         `json:"external"`
+	Waiting   []member.Wait      `json:"waiting"`
+	Findings  []finding.Finding  `json:"findings"`
+}
+
+// External is someone else's target group or Classic balancer, and its targets.
+type External struct {
+	Resource string          `json:"resource"`
+	Targets  []member.Target `json:"targets"`
+}
+
+// stored is a status item: the status, and what the next sweep needs to order its work.
+type stored struct {
+	Status
+	// Fingerprint is the nodes' states at the start of the last sweep that got to the cluster.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// InFlight means that another look soon is likely to find something to do.
+	InFlight bool              `json:"inFlight,omitempty"`
+	Repairs  []balancer.Repair `json:"repairs,omitempty"`
+}
+
+// conclude turns a pass's last look into its status, and stores that.
+func (p *pass) conclude(ctx context.Context, l look) (stored, error) {
+	if outOfTime(ctx, l.failures) || p.parametersErr != nil && ctx.Err() != nil {
+		return stored{}, cloud.ErrOutOfTime
+	}
+	finished := l.finished() && p.tableErr == nil
+	if finished {
+		if err := p.forget(p.last); err != nil {
+			p.trouble("parameter"+p.path(names.Accepted), err)
+			finished = false
+		}
+	}
+	before := p.stored()
+	s := p.status(l)
+	s.Finished, s.Fingerprint = finished, before.Fingerprint
+	if p.fingerprint != "" && len(l.memberLook.failures) == 0 {
+		s.Fingerprint = p.fingerprint
+	}
+	if before.Spec.Equal(s.Spec) { // what follows an edit is no repair
+		var recurring []finding.Finding
+		s.Repairs, recurring = balancer.Recurring(append(before.Repairs, p.repairs...), s.Checked)
+		s.Findings = append(s.Findings, recurring...)
+	}
+	if finished {
+		s.Findings, s.Converged, s.InFlight = nil, true, false
+	}
+	if err := store.Save(p.last, p.store, store.StatusKey(p.Name), s.tidy(), p.read); err != nil && !errors.Is(err, store.ErrOutdated) {
+		s.Findings = append(s.Findings, tableFinding(p.Cluster, err))
+	}
+	s = s.tidy()
+	p.report(s.Findings...)
+	return s, nil
+}
+
+// tidy gives scripts empty lists rather than nulls.
+func (s stored) tidy() stored {
+	s.Findings = append([]finding.Finding{}, finding.Sorted(s.Findings)...)
+	s.Balancers, s.External = append([]balancer.Summary{}, s.Balancers...), append([]External{}, s.External...)
+	s.Waiting = append([]member.Wait{}, s.Waiting...)
+	return s
+}
+
+func (p *pass) status(l look) stored {
+	s := stored{Status: Status{
+		Cluster: p.Name, Checked: time.Now().UTC(), State: p.ruling.State, Spec: p.ruling.revision, Seen: p.source.Revision,
+		Ready: l.balancers.Serving, Balancers: l.balancers.Summaries,
+		Waiting: slices.Concat(l.plan.Waiting, l.upkeep.Waiting, l.balancers.Waiting), Findings: p.findings(l),
+	}}
+	for _, pool := range l.Snapshot.Pools {
+		if pool.Ref.Role != member.Own && pool.Exists.Value {
+			s.External = append(s.External, External{pool.String(), append([]member.Target{}, pool.Targets.Value...)})
+		}
+		if pool.Ref.Role == member.External && member.Count(pool.Targets.Value, member.Healthy) == 0 {
+			s.Ready = false
+		}
+		// Health is about to change, and status should show it.
+		s.InFlight = s.InFlight || member.Count(pool.Targets.Value, member.Initial)+member.Count(pool.Targets.Value, member.Draining) > 0
+	}
+	pending := l.actions()
+	for _, a := range pending {
+		err := p.tried[a.Change()]
+		s.InFlight = s.InFlight || err == nil || cloud.Transient(err)
+	}
+	troubled := len(l.failures)+len(p.troubles) > 0 || p.parametersErr != nil || p.tableErr != nil || p.ledgerErr != nil
+	s.InFlight = s.InFlight || troubled || len(s.Waiting) > 0
+	s.Converged = p.ruling.valid && !troubled && len(pending)+len(s.Waiting) == 0
+	return s
+}
+
+// actions lists what a look's plans would change. A heartbeat changes nothing.
+func (l look) actions() (all []describable) {
+	for _, a := range slices.Concat(l.plan.Actions, l.upkeep.Actions) {
+		if _, beat := a.(member.Heartbeat); !beat {
+			all = append(all, a)
+		}
+	}
+	for _, a := range l.balancers.Actions {
+		all = append(all, a)
+	}
+	return all
+}
+
+func (p *pass) findings(l look) []finding.Finding {
+	findings := slices.Concat(p.specFindings(), p.troubles, p.fleetFindings, readFindings(l.failures),
+		l.plan.Findings, l.upkeep.Findings, l.balancers.Findings,
+		writeFindings(p, l.plan.Actions), writeFindings(p, l.upkeep.Actions), writeFindings(p, l.balancers.Actions))
+	if p.tableErr != nil {
+		findings = append(findings, tableFinding(p.Cluster, p.tableErr))
+	}
+	return finding.Sorted(findings)
+}
+
+// Statuses returns the stored status of some clusters, or of every cluster that
+// has a spec if none is named. Checked is zero for one that no pass has got to.
+func (e *Engine) Statuses(ctx context.Context, clusters ...string) ([]Status, error) {
+	if len(clusters) == 0 {
+		specs, accepted, err := e.listSpecs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(specs, accepted)
+		clusters = slices.Sorted(maps.Keys(specs))
+	}
+	var keys []store.Key
+	for _, cluster := range clusters {
+		keys = append(keys, store.StatusKey(cluster))
+	}
+	items, err := e.store.Read(ctx, keys...)
+	if err != nil {
+		return nil, err
+	}
+	statuses := make([]Status, len(clusters))
+	for i, cluster := range clusters {
+		statuses[i] = store.Decode[stored](items, keys[i]).tidy().Status
+		statuses[i].Cluster = cluster
+	}
+	return statuses, nil
+}

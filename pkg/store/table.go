@@ -1,0 +1,183 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	ddbtypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/fairlead/fairlead/pkg/names"
+)
+
+// format is the version of the items' layout, which each item carries.
+const format = 1
+
+// Key names an item. Each has one writer and one purpose.
+type Key string
+
+// StatusKey is a cluster's status.
+func StatusKey(cluster string) Key { return Key("status#" + cluster) }
+
+// HoldsKey is the clocks of a cluster's balancers.
+func HoldsKey(cluster string) Key { return Key("holds#" + cluster) }
+
+// NotesKey is one function's notes on a cluster's nodes.
+func NotesKey(function, cluster string) Key { return Key(names.NotesPrefix(function) + cluster) }
+
+// Cluster is the cluster whose status, holds or notes the item holds, if it holds any.
+func (k Key) Cluster() string {
+	if strings.HasPrefix(string(k), string(SweepLease)) {
+		return ""
+	}
+	return string(k[strings.LastIndexByte(string(k), '#')+1:])
+}
+
+type attributes = map[string]ddbtypes.AttributeValue
+
+type item struct {
+	body string
+	// serial rises with each write, so that a condition can refuse one that is out of date.
+	serial int64
+}
+
+// Items are the items that a read found.
+type Items map[Key]item
+
+func (items Items) add(found []attributes) {
+	for _, a := range found {
+		it := item{serial: numberIn(a, "serial")}
+		if numberIn(a, "format") == format {
+			it.body = textIn(a, "body")
+		}
+		items[Key(textIn(a, names.TableKey))] = it
+	}
+}
+
+// Decode returns an item's value. One that is missing or unreadable is zero: all that the table holds may be lost.
+func Decode[T any](items Items, key Key) (value T) {
+	if json.Unmarshal([]byte(items[key].body), &value) != nil {
+		var zero T
+		return zero
+	}
+	return value
+}
+
+// Read returns those of the items that exist.
+func (s *Store) Read(ctx context.Context, keys ...Key) (Items, error) {
+	items, table := Items{}, s.deployment.Table()
+	for batch := range slices.Chunk(keys, 100) {
+		wanted := ddbtypes.KeysAndAttributes{ConsistentRead: aws.Bool(true)}
+		for _, key := range batch {
+			wanted.Keys = append(wanted.Keys, key.attributes())
+		}
+		// DynamoDB may answer only a part, and asks that the rest wait a moment.
+		for pause := 50 * time.Millisecond; ; pause *= 2 {
+			out, err := s.dynamodb.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]ddbtypes.KeysAndAttributes{table: wanted}})
+			if err != nil {
+				return nil, err
+			}
+			items.add(out.Responses[table])
+			if wanted.Keys = out.UnprocessedKeys[table].Keys; len(wanted.Keys) == 0 {
+				break
+			}
+			time.Sleep(min(pause, time.Second))
+		}
+	}
+	return items, nil
+}
+
+// Scan returns every item.
+func (s *Store) Scan(ctx context.Context) (Items, error) {
+	items := Items{}
+	input := &dynamodb.ScanInput{TableName: aws.String(s.deployment.Table()), ConsistentRead: aws.Bool(true)}
+	for pages := dynamodb.NewScanPaginator(s.dynamodb, input); pages.HasMorePages(); {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		items.add(page.Items)
+	}
+	return items, nil
+}
+
+// ErrOutdated is a write that lost to a later one.
+var ErrOutdated = errors.New("a later write is already stored")
+
+// Save stores a value that was true as of a time, unless one from a later time is stored.
+func Save[T any](ctx context.Context, s *Store, key Key, value T, asOf time.Time) error {
+	return put(ctx, s, key, value, asOf.UnixNano(), "attribute_not_exists(#serial) OR #serial <= :serial", asOf.UnixNano())
+}
+
+// Update changes an item that others may be changing too, starting from a read in hand.
+func Update[T any](ctx context.Context, s *Store, read Items, key Key, edit func(T) T) (err error) {
+	for range 4 {
+		serial := read[key].serial
+		err = put(ctx, s, key, edit(Decode[T](read, key)), serial+1, "attribute_not_exists(#serial) OR #serial = :serial", serial)
+		if !errors.Is(err, ErrOutdated) {
+			break
+		}
+		again, err := s.Read(ctx, key)
+		if err != nil {
+			return err
+		}
+		read = again
+	}
+	return err
+}
+
+func put[T any](ctx context.Context, s *Store, key Key, value T, serial int64, condition string, compared int64) error {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	it := key.attributes()
+	it["format"], it["serial"], it["body"] = number(format), number(serial), text(string(body))
+	_, err = s.dynamodb.PutItem(ctx, &dynamodb.PutItemInput{
+		TableName: aws.String(s.deployment.Table()), Item: it, ConditionExpression: &condition,
+		ExpressionAttributeNames: map[string]string{"#serial": "serial"}, ExpressionAttributeValues: attributes{":serial": number(compared)},
+	})
+	if conditionFailed(err) {
+		return ErrOutdated
+	}
+	return err
+}
+
+// Delete removes an item.
+func (s *Store) Delete(ctx context.Context, key Key) error {
+	_, err := s.dynamodb.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: aws.String(s.deployment.Table()), Key: key.attributes()})
+	return err
+}
+
+func conditionFailed(err error) bool {
+	_, is := errors.AsType[*ddbtypes.ConditionalCheckFailedException](err)
+	return is
+}
+
+func (k Key) attributes() attributes { return attributes{names.TableKey: text(string(k))} }
+
+func text(s string) ddbtypes.AttributeValue { return &ddbtypes.AttributeValueMemberS{Value: s} }
+
+func number(n int64) ddbtypes.AttributeValue {
+	return &ddbtypes.AttributeValueMemberN{Value: strconv.FormatInt(n, 10)}
+}
+
+func textIn(a attributes, name string) string {
+	if s, ok := a[name].(*ddbtypes.AttributeValueMemberS); ok {
+		return s.Value
+	}
+	return ""
+}
+
+func numberIn(a attributes, name string) (value int64) {
+	if n, ok := a[name].(*ddbtypes.AttributeValueMemberN); ok {
+		value, _ = strconv.ParseInt(n.Value, 10, 64) // a number that we did not write counts as none
+	}
+	return value
+}
