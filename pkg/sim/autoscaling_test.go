@@ -121,7 +121,7 @@ func TestAnAttachedGroupDrainsBeforeTheHook(t *testing.T) {
 
 func TestLaunchesFailWhileADeletedBalancerIsAttached(t *testing.T) {
 	story(t, func(a account) {
-		a.addClassic("old")
+		a.addClassic()
 		a.AddGroup(sim.Group{Name: "cp", Classics: []string{"old"}})
 		must(a.clb.DeleteLoadBalancer(a.t.Context(), &clb.DeleteLoadBalancerInput{LoadBalancerName: new("old")}))
 		a.Scale("cp", 1)
@@ -134,7 +134,7 @@ func TestLaunchesFailWhileADeletedBalancerIsAttached(t *testing.T) {
 
 func TestELBHealthReplacesASickNode(t *testing.T) {
 	story(t, func(a account) {
-		a.addClassic("old")
+		a.addClassic()
 		node := a.AddGroup(sim.Group{Name: "cp", Size: 1, Classics: []string{"old"}, ELBHealth: true})[0]
 		a.SetNode(node, func(n *sim.Node) { n.Sick = true })
 		is(a, "who is terminated", a.awaitMember("Terminating"), node)

@@ -15,7 +15,7 @@ import (
 func TestAClassicBalancerDrainsAndDoesNotFailOpen(t *testing.T) {
 	story(t, func(a account) {
 		a.Set(func(s *sim.Settings) { s.Facts.ClassicDrains = true })
-		ctx, dns, name := a.t.Context(), a.addClassic("old"), new("old")
+		ctx, dns, name := a.t.Context(), a.addClassic(), new("old")
 		node := []clbtypes.Instance{{InstanceId: new(a.AddInstance(sim.Instance{}))}}
 		states := func() []clbtypes.InstanceState {
 			return must(a.clb.DescribeInstanceHealth(ctx, &clb.DescribeInstanceHealthInput{LoadBalancerName: name})).InstanceStates
@@ -42,7 +42,7 @@ func TestClassicMetricsComeLateAndHaveNoZeros(t *testing.T) {
 				StartTime: &start, EndTime: new(time.Now()), Period: new(int32(60)), Statistics: []cwtypes.Statistic{"Sum"},
 			})).Datapoints
 		}
-		a.Connect(sim.Client{Name: a.addClassic("old")}).Stop()
+		a.Connect(sim.Client{Name: a.addClassic()}).Stop()
 		time.Sleep(90 * time.Second)
 		is(a, "points at first", len(points()), 0)
 		time.Sleep(20 * time.Minute)

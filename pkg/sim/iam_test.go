@@ -54,7 +54,7 @@ func TestResourcesSetsAndDenials(t *testing.T) {
 			TagSpecifications: []ec2types.TagSpecification{{ResourceType: "security-group", Tags: []ec2types.Tag{{Key: new("owner"), Value: new("us")}}}},
 		})), "UnauthorizedOperation")
 		dns, zone := route53.NewFromConfig(cfg), a.AddHostedZone("example.com")
-		b, _ := a.Balancer(a.addClassic("old"))
+		b, _ := a.Balancer(a.addClassic())
 		granted := alias("UPSERT", "API.example.com.", b)
 		is(a, "a granted name", codeOf(dns.ChangeResourceRecordSets(ctx, batch(zone, granted))), "ok")
 		is(a, "with another beside it", codeOf(dns.ChangeResourceRecordSets(ctx, batch(zone, granted, alias("UPSERT", "www.example.com", b)))), "AccessDenied")

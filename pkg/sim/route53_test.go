@@ -25,7 +25,7 @@ func TestASwitchIsAtomicAndReachesClientsLate(t *testing.T) {
 		const name = "api.example.com"
 		ctx, dns, zone := a.t.Context(), route53.NewFromConfig(a.Config(sim.Operator)), a.AddHostedZone("example.com")
 		b := a.addNLB("new")
-		a.addClassic("old")
+		a.addClassic()
 		a.AddGroup(sim.Group{Name: "cp", Size: 3, Classics: []string{"old"}, TargetGroups: []string{b.group}})
 		old, _ := a.Balancer("old")
 		successor, _ := a.Balancer("new")

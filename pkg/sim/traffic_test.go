@@ -62,3 +62,32 @@ func TestRemovingAZoneStrandsItsTargets(t *testing.T) {
 		is(a, "failures from the internet", a.Connect(sim.Client{Name: b.dns, From: sim.Internet}).Stop().Failed, 1)
 	})
 }
+
+func TestAnALBServesIPv6AddressesAndSaysWhyACheckFails(t *testing.T) {
+	story(t, func(a account) {
+		ctx := a.t.Context()
+		node, _ := a.Instance(a.AddInstance(sim.Instance{}))
+		b := must(a.elb.CreateLoadBalancer(ctx, &elb.CreateLoadBalancerInput{
+			Name: new("api"), Scheme: "internal", IpAddressType: "dualstack", Subnets: a.VPC.Private, SecurityGroups: []string{a.VPC.NodeSecurityGroup},
+		})).LoadBalancers[0]
+		group := must(a.elb.CreateTargetGroup(ctx, &elb.CreateTargetGroupInput{
+			Name: new("api"), Protocol: "HTTPS", Port: new(int32(6443)), VpcId: &a.VPC.ID, TargetType: "ip", IpAddressType: "ipv6",
+		})).TargetGroups[0].TargetGroupArn
+		listener := listenerTo(*b.LoadBalancerArn, *group)
+		is(a, "a TCP listener", codeOf(a.elb.CreateListener(ctx, listener)), "UnsupportedProtocol")
+		listener.Protocol = "HTTP"
+		must(a.elb.CreateListener(ctx, listener))
+		is(a, "an address of the other family", a.register(*group, node.IP), "ValidationError")
+		a.register(*group, node.IPv6)
+		time.Sleep(5 * time.Minute)
+		seen, _ := a.TargetGroup("api")
+		is(a, "a check of /, which gives 404", seen.Targets[0].Reason, "Target.ResponseCodeMismatch")
+		must(a.elb.ModifyTargetGroup(ctx, &elb.ModifyTargetGroupInput{TargetGroupArn: group, HealthCheckPath: new("/readyz")}))
+		time.Sleep(3 * time.Minute)
+		is(a, "a check of /readyz", a.health(*group, node.IPv6), "healthy")
+		is(a, "an IPv6 client's connections", a.Connect(sim.Client{Name: *b.DNSName, From: "2001:db8:1::9"}).Stop().Served[node.ID], 1)
+		a.Terminate(node.ID)
+		time.Sleep(10 * time.Minute)
+		is(a, "the address of a terminated node", a.health(*group, node.IPv6), "unhealthy")
+	})
+}

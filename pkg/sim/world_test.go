@@ -98,9 +98,10 @@ func listenerTo(balancer, group string) *elb.CreateListenerInput {
 	}
 }
 
-func (a account) addClassic(name string) (dns string) {
+// addClassic makes an internal Classic balancer named old.
+func (a account) addClassic() (dns string) {
 	return *must(a.clb.CreateLoadBalancer(a.t.Context(), &clb.CreateLoadBalancerInput{
-		LoadBalancerName: &name, Scheme: new("internal"), Subnets: a.VPC.Private, SecurityGroups: []string{a.VPC.NodeSecurityGroup},
+		LoadBalancerName: new("old"), Scheme: new("internal"), Subnets: a.VPC.Private, SecurityGroups: []string{a.VPC.NodeSecurityGroup},
 		Listeners: []clbtypes.Listener{{Protocol: new("TCP"), LoadBalancerPort: 6443, InstancePort: new(int32(6443))}},
 	})).DNSName
 }
