@@ -1,0 +1,138 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// proxy stands before moto and adds what it lacks: wait states, the calls that
+// end or renew them, a hook's metadata, and forgetting a deleted balancer.
+type proxy struct {
+	moto http.Handler
+
+	mu sync.Mutex
+	// states overrides an instance's lifecycle state, and metadata is by hook name.
+	states, metadata map[string]string
+	completions      []completion
+	deleted          []string
+	// writes names the query-protocol calls (EC2, ELB, Auto Scaling) that were not reads.
+	writes []string
+}
+
+type completion struct{ Instance, Hook, Result string }
+
+func newProxy(moto *url.URL) *proxy {
+	return &proxy{moto: httputil.NewSingleHostReverseProxy(moto), states: map[string]string{}, metadata: map[string]string{}}
+}
+
+func (p *proxy) setState(instance, state string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.states[instance] = state
+}
+
+// take gives the completions and the writes since it was last called.
+func (p *proxy) take() (completions []completion, writes []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	completions, writes, p.completions, p.writes = p.completions, p.writes, nil, nil
+	return completions, writes
+}
+
+// ServeHTTP passes on one call at a time, because moto takes no locks.
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	call, _ := url.ParseQuery(string(body))
+	action := call.Get("Action")
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if action != "" && !strings.HasPrefix(action, "Describe") {
+		p.writes = append(p.writes, action)
+	}
+	switch action {
+	case "CompleteLifecycleAction", "RecordLifecycleActionHeartbeat":
+		p.act(w, call)
+	case "DescribeLifecycleHooks":
+		p.amend(w, r, func(e *element) { e.set("LifecycleHookName", "NotificationMetadata", p.metadata) })
+	case "DescribeAutoScalingGroups", "DescribeAutoScalingInstances":
+		p.amend(w, r, func(e *element) { e.set("InstanceId", "LifecycleState", p.states) })
+	case "DescribeTargetGroups":
+		p.amend(w, r, func(e *element) {
+			e.Children = slices.DeleteFunc(e.Children, func(c element) bool { return slices.Contains(p.deleted, c.Text) })
+		})
+	case "DeleteLoadBalancer":
+		p.deleted = append(p.deleted, call["LoadBalancerArn"]...)
+		p.moto.ServeHTTP(w, r)
+	case "PutLifecycleHook":
+		p.metadata[call.Get("LifecycleHookName")] = call.Get("NotificationMetadata")
+		fallthrough
+	default:
+		p.moto.ServeHTTP(w, r)
+	}
+}
+
+func (p *proxy) act(w http.ResponseWriter, call url.Values) {
+	action, instance, hook := call.Get("Action"), call.Get("InstanceId"), call.Get("LifecycleHookName")
+	next, waits := map[[2]string]string{
+		{"Pending:Wait", "fairlead-launch"}:        "InService",
+		{"Terminating:Wait", "fairlead-terminate"}: "Terminating:Proceed",
+	}[[2]string{p.states[instance], hook}]
+	if !waits {
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprintf(w, "<ErrorResponse><Error><Code>ValidationError</Code><Message>No active Lifecycle Action found with instance ID %s</Message></Error></ErrorResponse>", instance)
+		return
+	}
+	if action == "CompleteLifecycleAction" {
+		p.states[instance] = next
+		p.completions = append(p.completions, completion{instance, hook, call.Get("LifecycleActionResult")})
+	}
+	fmt.Fprintf(w, "<%[1]sResponse><%[1]sResult/></%[1]sResponse>", action)
+}
+
+type element struct {
+	XMLName  xml.Name
+	Text     string    `xml:",chardata"`
+	Children []element `xml:",any"`
+}
+
+// set gives the element a field, if its key has an entry in values.
+func (e *element) set(key, field string, values map[string]string) {
+	at := slices.IndexFunc(e.Children, func(c element) bool { return c.XMLName.Local == key && values[c.Text] != "" })
+	if at >= 0 {
+		value := element{XMLName: xml.Name{Local: field}, Text: values[e.Children[at].Text]}
+		e.Children = append(slices.DeleteFunc(e.Children, func(c element) bool { return c.XMLName.Local == field }), value)
+	}
+}
+
+// amend passes on moto's answer, with each of its elements edited.
+func (p *proxy) amend(w http.ResponseWriter, r *http.Request, edit func(*element)) {
+	answer := httptest.NewRecorder()
+	p.moto.ServeHTTP(answer, r)
+	var top element
+	if err := xml.Unmarshal(answer.Body.Bytes(), &top); err != nil {
+		http.Error(w, answer.Body.String(), http.StatusBadGateway)
+		return
+	}
+	var walk func(*element)
+	walk = func(e *element) {
+		for i := range e.Children {
+			walk(&e.Children[i])
+		}
+		edit(e)
+	}
+	walk(&top)
+	w.WriteHeader(answer.Code)
+	_ = xml.NewEncoder(w).Encode(top)
+}
