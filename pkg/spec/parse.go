@@ -11,7 +11,7 @@ import (
 
 // Limits on a whole spec, which bound the work of one pass and the size of its status.
 const (
-	maxListeners = 50
+	maxListeners = 30
 	maxRecords   = 20
 )
 

@@ -166,7 +166,7 @@ func TestSpecsAtTheLimitsAreAccepted(t *testing.T) {
 		least + "tags: {" + numbered(44, "k%d: v") + "}",
 		least + "external: [" + numbered(20, "{classic: c%d}") + "]",
 		balancers(make([]string, 10)...),
-		balancers("listeners: [" + numbered(50, "{port: %d}") + "]"),
+		balancers("listeners: [" + numbered(30, "{port: %d}") + "]"),
 		balancers("dns: [" + numbered(20, "{name: a%d.example.com, zoneId: Z1}") + "]"),
 		balancers("ipAddressType: dualstack, allow: [" + numbered(59, "10.0.0.%d") + ", " + numbered(59, "'2001:db8::%d'") + "]"),
 		balancers("allow: [], securityGroups: [" + numbered(5, "sg-%08d") + "]"),

@@ -136,7 +136,7 @@ func TestMistakesInABalancer(t *testing.T) {
 		{nodes + "loadBalancers: [{name: a}, {name: a}]", "loadBalancers[1].name (line 2)", "also in loadBalancers[0].name"},
 		{balancers("awsName: x", "awsName: X"), "loadBalancers[1].awsName (line 4)", "also in"},
 		{balancers(make([]string, 11)...), "loadBalancers (line 2)", "the limit is 10"},
-		{balancers("", "listeners: ["+numbered(50, "{port: %d}")+"]"), "loadBalancers (line 2)", "51 listeners"},
+		{balancers("", "listeners: ["+numbered(30, "{port: %d}")+"]"), "loadBalancers (line 2)", "31 listeners"},
 		{balancers("dns: [" + numbered(21, "{name: a%d.b, zoneId: Z1}") + "]"), "loadBalancers (line 2)", "21 dns records"},
 		inBalancer("awsName: internal-x", "awsName", "reserves"),
 		inBalancer("awsName: x-", "awsName", "no hyphen first or last"),
