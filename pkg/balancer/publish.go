@@ -48,7 +48,7 @@ func (s *site) publish() {
 	for _, l := range s.served() {
 		out.TargetGroups[l.Port] = l.TargetGroup
 	}
-	if s.Snapshot.SecurityGroups.OK {
+	if s.Snapshot.SecurityGroups.OK && len(out.TargetGroups) > 0 {
 		text, _ := json.Marshal(out) // strings alone can't fail
 		s.setParameter(names.Outputs, s.entry.Name, string(text))
 	}

@@ -13,8 +13,8 @@ const (
 	drainSlack = 2 * time.Minute
 	// longestDrain is the most that the owner of a shared pool can have set.
 	longestDrain = time.Hour
-	// A drain is watched closely near its end; other holds can do with fewer calls.
-	closeLook, slowLook = 3 * time.Second, 10 * time.Second
+	// A drain is watched closely; other holds can do with fewer calls.
+	closeLook, slowLook = 6 * time.Second, 15 * time.Second
 )
 
 // Hook is the name of a deployment's hook on the transition.
@@ -110,12 +110,8 @@ func (p *planner) terminate(n Node, hook Pending, seen time.Time) {
 		}
 	}
 	bound := seen.Add(p.Spec.Nodes.LastNodeHold + drain + drainSlack)
-	next := p.Now.Add(closeLook)
 	if draining && !registered {
 		bound = later(seen, p.since(noteDraining, n.ID, "")).Add(drain + drainSlack)
-		if drain == p.Spec.Nodes.Drain && p.Snapshot.Notes.OK {
-			next = later(next, p.since(noteLeaving, n.ID, "").Add(drain)) // no drain ends sooner, so looking is a waste
-		}
 	}
 	switch {
 	case reason == "":
@@ -128,7 +124,7 @@ func (p *planner) terminate(n Node, hook Pending, seen time.Time) {
 		p.since(noteDrainLate, n.ID, "")
 		p.do(Release{Pending: hook, Why: "the drain's bound has passed"})
 	default:
-		p.hold(hook, reason, bound, next, p.Snapshot.Notes.OK || draining)
+		p.hold(hook, reason, bound, p.Now.Add(closeLook), p.Snapshot.Notes.OK || draining)
 	}
 }
 

@@ -94,7 +94,7 @@ func (p *planner) keepNotes() {
 	for _, note := range p.Snapshot.Notes.Value {
 		life := staleness
 		switch note.Kind {
-		case noteLaunchLate, noteDrainLate, noteDied:
+		case noteLaunchLate, noteDrainLate, noteDied, Terminate.released():
 			life = mishapLife
 		case NoteSpot:
 			life = NoticeLife

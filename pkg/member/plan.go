@@ -27,7 +27,7 @@ type Plan struct {
 	Findings []finding.Finding
 	// Notes are all the notes that are still worth keeping.
 	Notes []Note
-	// Next is the first moment at which a held hook may be ready for release; zero if none is held.
+	// Next is when to look again at a held hook; zero if none is held.
 	Next time.Time
 }
 

@@ -1,0 +1,114 @@
+// Package rig runs Fairlead in a simulated account, under the IAM policies that the stack synthesises.
+package rig
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/demo"
+	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/test/policies"
+)
+
+// Cluster is the cluster that the rig's methods act on, and Group its usual Auto Scaling group.
+const (
+	Cluster = "prod"
+	Group   = "cp"
+)
+
+// Functions are the three functions.
+var Functions = []events.Function{events.Register, events.Deregister, events.Reconcile}
+
+// Records are the names in Zone that the stack grants.
+var Records = []string{"api.example.com", "internal.example.com", "public.example.com"}
+
+// Consent returns the tag by which an owner offers something to the deployment.
+func Consent() sim.Tags { return sim.Tags{names.TagAllow: string(names.Default)} }
+
+// Rig is a world with Fairlead deployed in it.
+type Rig struct {
+	*sim.World
+	T     *testing.T
+	Stack *sim.Deployment
+	// Zone is the id of the hosted zone example.com.
+	Zone string
+	// Engine and the clients have the operator's credentials, for reading status and for hand edits.
+	Engine      *engine.Engine
+	ELB         *elb.Client
+	Classic     *classic.Client
+	EC2         *ec2.Client
+	AutoScaling *autoscaling.Client
+	Route53     *route53.Client
+	SSM         *ssm.Client
+
+	log logBuffer
+}
+
+// A world's zone id is drawn by its seed, so one synth serves all with a stand-in.
+const standInZone = "ZSTANDIN0000000000000"
+
+var loadPolicies = sync.OnceValues(func() (map[string]policies.Policy, error) {
+	return policies.Load(policies.Options{HostedZones: map[string][]string{standInZone: Records}, InternetFacing: true})
+})
+
+// Run plays a story in simulated time. If it fails, the timeline and the functions' log are printed.
+func Run(t *testing.T, seed uint64, story func(*Rig), adjust ...func(*sim.Settings)) {
+	t.Helper()
+	granted, err := loadPolicies()
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		w := sim.New(seed, adjust...)
+		cfg := w.Config(sim.Operator)
+		r := &Rig{
+			World: w, T: t, Zone: w.AddHostedZone("example.com"), Engine: engine.New(cfg, names.Default, slog.New(slog.DiscardHandler)),
+			ELB: elb.NewFromConfig(cfg), Classic: classic.NewFromConfig(cfg), EC2: ec2.NewFromConfig(cfg),
+			AutoScaling: autoscaling.NewFromConfig(cfg), Route53: route53.NewFromConfig(cfg), SSM: ssm.NewFromConfig(cfg),
+		}
+		defer r.finish()
+		r.Stack = demo.Install(w, names.Default, slog.New(slog.NewJSONHandler(&r.log, nil)))
+		for _, f := range Functions {
+			r.Check(w.Restrict(r.Stack.Caller(f), bytes.ReplaceAll(granted[string(f)].Document, []byte(standInZone), []byte(r.Zone))))
+		}
+		story(r)
+	})
+}
+
+func (r *Rig) finish() {
+	r.Close()
+	noteGrants(r)
+	if r.T.Failed() {
+		r.T.Log("what happened:\n" + r.Story())
+	}
+}
+
+// Check fails the story on an error.
+func (r *Rig) Check(err error) {
+	r.T.Helper()
+	if err != nil {
+		r.T.Fatal(err)
+	}
+}
+
+// Must returns an SDK call's output, for set-up and hand edits that the story depends on.
+func Must[T any](out T, err error) T {
+	if err != nil {
+		panic(fmt.Sprintf("the story's own call failed: %v", err))
+	}
+	return out
+}
