@@ -1,0 +1,106 @@
+package demo
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/sim"
+)
+
+// Who speaks in the timeline.
+const (
+	byOperator = "operator"
+	byAWS      = "AWS"
+	byClient   = "client"
+	byFairlead = "Fairlead"
+)
+
+var instanceID = regexp.MustCompile(`\bi-[0-9a-f]{17}\b`)
+
+// narrator prints the timeline: the functions' log, and what it sees change in the world.
+type narrator struct {
+	world *sim.World
+	start time.Time
+
+	lock  sync.Mutex
+	out   io.Writer
+	nodes map[string]string // short names, by instance id
+	told  map[string]string // the last thing said about each subject
+}
+
+func newNarrator(out io.Writer, w *sim.World) *narrator {
+	return &narrator{world: w, start: time.Now(), out: out, nodes: map[string]string{}, told: map[string]string{}}
+}
+
+func (n *narrator) clock(at time.Time) string {
+	s := int(at.Sub(n.start) / time.Second)
+	return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+}
+
+// print writes text, with nodes numbered in the order in which they come up.
+func (n *narrator) print(text string) {
+	n.lock.Lock()
+	defer n.lock.Unlock()
+	fmt.Fprint(n.out, instanceID.ReplaceAllStringFunc(text, func(id string) string {
+		if n.nodes[id] == "" {
+			n.nodes[id] = fmt.Sprint("node-", len(n.nodes)+1)
+		}
+		return n.nodes[id]
+	}))
+}
+
+func (n *narrator) say(who, format string, args ...any) {
+	n.print(fmt.Sprintf("  %s  %-8s  %s\n", n.clock(time.Now()), who, fmt.Sprintf(format, args...)))
+}
+
+// news records what is true of a subject, and reports whether that has changed.
+func (n *narrator) news(subject, state string) bool {
+	n.lock.Lock()
+	defer n.lock.Unlock()
+	was := n.told[subject]
+	n.told[subject] = state
+	return was != state
+}
+
+// Write takes one line of the functions' JSON log.
+func (n *narrator) Write(raw []byte) (int, error) {
+	var line logLine
+	if err := json.Unmarshal(raw, &line); err != nil {
+		return 0, err
+	}
+	if text := line.sentence(); text != "" && (line.Msg != "finding" || n.news(line.Code+line.Resource, text)) {
+		n.say(byFairlead, "%s", text)
+	}
+	return len(raw), nil
+}
+
+// watch tells what the log does not: nodes turning healthy and ending, and what a migration waits for.
+func (n *narrator) watch(status engine.Status) {
+	for _, b := range status.Balancers {
+		if m := b.Migration; m != nil && m.WaitingFor != "" && !strings.HasPrefix(m.WaitingFor, "a read of") && n.news(m.From, m.WaitingFor) {
+			n.say(byFairlead, "%s: waits for %s", m.Phase, m.WaitingFor)
+		}
+	}
+	for _, group := range n.world.TargetGroups() {
+		for _, t := range group.Targets {
+			if n.news(t.ID, t.State) && t.State == "healthy" {
+				n.say(byAWS, "%s is healthy in the NLB", t.ID)
+			}
+		}
+	}
+}
+
+type logLine struct {
+	Msg, Action, Resource, Old, New, Result, Code, Cause, Error string
+}
+
+func (l logLine) sentence() string {
+	if l.Msg == "sweep" || l.Action == "heartbeat" { return "" }
+	return fmt.Sprintf("%q", l)
+}
