@@ -1,0 +1,101 @@
+package store_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+func withStore(t *testing.T, story func(*testing.T, *sim.World, *store.Store)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := sim.New(1, func(s *sim.Settings) { s.Facts.ShortPages = true })
+		defer w.Close()
+		w.Deploy(string(names.Default), func(events.Function, aws.Config) sim.Handler { return nil }).Stop()
+		story(t, w, store.New(w.Config("test"), names.Default))
+	})
+}
+
+func expect(t *testing.T, what string, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func TestALeaseHasOneHolderUntilItEnds(t *testing.T) {
+	withStore(t, func(t *testing.T, _ *sim.World, s *store.Store) {
+		ctx, key := t.Context(), store.ClusterLease("prod")
+		take := func(owner string) error { return s.Take(ctx, key, owner, time.Now().Add(time.Minute)) }
+		expect(t, "a free lease", take("a"), nil)
+		expect(t, "its holder's retry", take("a"), nil)
+		expect(t, "a held lease", take("b"), store.ErrHeld)
+		time.Sleep(61 * time.Second)
+		expect(t, "an ended lease", take("b"), nil)
+		expect(t, "the old holder giving it back", s.Give(ctx, key, "a"), nil)
+		expect(t, "the lease after that", take("c"), store.ErrHeld)
+		expect(t, "its holder giving it back", s.Give(ctx, key, "b"), nil)
+		expect(t, "a returned lease", take("c"), nil)
+	})
+}
+
+func TestAnOlderStatusDoesNotReplaceANewerOne(t *testing.T) {
+	withStore(t, func(t *testing.T, _ *sim.World, s *store.Store) {
+		ctx, key, now := t.Context(), store.StatusKey("prod"), time.Now()
+		expect(t, "the newer", store.Save(ctx, s, key, "new", now), nil)
+		expect(t, "the older", store.Save(ctx, s, key, "old", now.Add(-time.Second)), store.ErrOutdated)
+		items, err := s.Read(ctx, key)
+		if got := store.Decode[string](items, key); got != "new" {
+			t.Errorf("read %q, %v", got, err)
+		}
+	})
+}
+
+func TestWritersAtOnceLoseNoNote(t *testing.T) {
+	withStore(t, func(t *testing.T, _ *sim.World, s *store.Store) {
+		ctx, key := t.Context(), store.NotesKey("register", "prod")
+		var writers sync.WaitGroup
+		for i := range 3 {
+			writers.Go(func() {
+				expect(t, "an update", store.Update(ctx, s, nil, key, func(have []int) []int { return append(have, i) }), nil)
+			})
+		}
+		writers.Wait()
+		items, err := s.Scan(ctx)
+		if got := store.Decode[[]int](items, key); !slices.Equal(slices.Sorted(slices.Values(got)), []int{0, 1, 2}) {
+			t.Errorf("read %v, %v", got, err)
+		}
+	})
+}
+
+func TestEveryParameterIsReadWhateverThePagesAndBatches(t *testing.T) {
+	withStore(t, func(t *testing.T, _ *sim.World, s *store.Store) {
+		ctx := t.Context()
+		var paths []string
+		for i := range 35 {
+			paths = append(paths, names.Default.Parameter(names.Specs, fmt.Sprint("c", i)))
+			_, err := s.Put(ctx, paths[i], strings.Repeat("x", 1+i*200)) // the last ones need the advanced tier
+			expect(t, "a put", err, nil)
+		}
+		for range 2 {
+			_, err := s.Put(ctx, paths[0], "")
+			expect(t, "a delete, and its repeat", err, nil)
+		}
+		listed, listErr := s.List(ctx, names.Specs)
+		got, getErr := s.Get(ctx, paths...)
+		if len(listed) != 34 || len(got) != 34 || len(listed["c34"].Text) != 6801 {
+			t.Errorf("listed %d (%v) and got %d (%v), want 34", len(listed), listErr, len(got), getErr)
+		}
+	})
+}
