@@ -37,7 +37,7 @@ type Policy struct {
 // "operator". The first call for some options takes seconds, and needs Go and
 // Node. Later ones, in any process, read a file until the stack's source changes.
 func Load(options Options) (map[string]Policy, error) {
-	raw, err := template(options)
+	raw, err := Template(options)
 	if err != nil {
 		return nil, err
 	}

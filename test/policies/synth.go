@@ -18,8 +18,9 @@ import (
 // sources are the files that decide the template.
 var sources = []string{"go.mod", "infra/*.go", "infra/app/*.go", "events/*.go", "pkg/names/*.go"}
 
-// template synthesises the app once for given options and sources, even when several test binaries ask together.
-func template(options Options) ([]byte, error) {
+// Template gives the CloudFormation template. It synthesises the app once
+// for given options and sources, even when several test binaries ask together.
+func Template(options Options) ([]byte, error) {
 	root, err := moduleRoot()
 	if err != nil {
 		return nil, err
