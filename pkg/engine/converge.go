@@ -62,7 +62,7 @@ func (l look) finished() bool {
 
 // screen looks at a cluster through a shared catalog, without its lease. It reports whether that was all that the cluster needed.
 func (p *pass) screen(ctx context.Context, cat *cloud.Catalog) (l look, enough bool) {
-	if next, _ := p.candidate(); next.valid || !p.ruling.valid {
+	if next, _ := p.candidate(); next.valid || !p.ruling.valid || p.behind() {
 		return l, false
 	}
 	p.refreshNotes(ctx)
@@ -84,7 +84,12 @@ func (p *pass) converge(ctx context.Context) (stored, error) {
 	} else if ctx.Err() != nil {
 		return stored{}, cloud.ErrOutOfTime
 	}
-	p.reload(ctx)
+	for p.reload(ctx); err == nil && p.behind(); p.reload(ctx) {
+		if !p.sleep(ctx, lagPause) {
+			return stored{}, cloud.ErrOutOfTime
+		}
+	}
+	p.leased = err == nil && p.tableErr == nil && p.ledgerErr == nil
 	switch {
 	case errors.Is(err, store.ErrHeld):
 		p.tend(ctx, nil)
@@ -92,19 +97,19 @@ func (p *pass) converge(ctx context.Context) (stored, error) {
 	case p.parametersErr == nil && p.source.Text+p.accepted.Text == "":
 		return stored{}, errors.Join(ErrNoSpec, p.dropItems(ctx))
 	case err != nil:
-		p.tableErr = err
-	case p.tableErr == nil:
+		p.troubles = append(p.troubles, tableFinding(p.Cluster, err))
+	case p.leased:
 		p.accept(ctx)
 	}
 	if !p.ruling.valid {
 		members, _, _ := p.tend(ctx, nil)
 		return p.conclude(ctx, look{memberLook: members})
 	}
-	return p.conclude(ctx, p.rounds(ctx, p.tableErr == nil && p.ledgerErr == nil))
+	return p.conclude(ctx, p.rounds(ctx))
 }
 
 // rounds stops when a plan is empty or holds only what has been tried. It returns the last look that was whole.
-func (p *pass) rounds(ctx context.Context, mayWrite bool) (last look) {
+func (p *pass) rounds(ctx context.Context) (last look) {
 	pauses := 0
 	for round := range mostRounds {
 		cat := p.cloud.Catalog(ctx, p.input().Query())
@@ -118,7 +123,7 @@ func (p *pass) rounds(ctx context.Context, mayWrite bool) (last look) {
 			return last
 		}
 		last = l
-		if mayWrite && !outOfTime(ctx, l.failures) && !l.finished() {
+		if p.leased && !outOfTime(ctx, l.failures) && !l.finished() {
 			acted = p.carryOut(ctx, l) || acted
 		}
 		if !acted {

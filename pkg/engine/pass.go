@@ -28,6 +28,8 @@ type pass struct {
 	ruling    ruling
 	holds     balancer.Holds
 	notesRead time.Time
+	// leased means that the pass holds the lease, and has read the holds and the ledger under it.
+	leased bool
 	// hints are what an event said, and AWS may not show.
 	hints []member.Note
 	// fingerprint and fleetFindings come from a sweep's survey.

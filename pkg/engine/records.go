@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +18,11 @@ import (
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
-const ledgerFormat = 1
+const (
+	ledgerFormat = 1
+	// parameterLag is how long a read may miss a write. After that, a difference is someone's edit.
+	parameterLag = 20 * time.Second
+)
 
 // ledger is the parameter that lists what a cluster has made or touched. It is
 // not in the table, because losing the table must lose no balancer.
@@ -91,6 +97,18 @@ func parseLedger(text string) (l ledger, err error) {
 func (r *records) path(folder names.Folder) string { return r.Deployment.Parameter(folder, r.Name) }
 
 func (r *records) stored() stored { return store.Decode[stored](r.items, store.StatusKey(r.Name)) }
+
+func (r *records) digest() string {
+	sum := sha256.Sum256([]byte(r.ledgerText + r.accepted.Text))
+	return hex.EncodeToString(sum[:8])
+}
+
+// behind reports whether Parameter Store has yet to show what the last pass wrote
+// there. Building on such a read would drop that pass's entries from the ledger.
+func (r *records) behind() bool {
+	last := r.stored()
+	return r.parametersErr == nil && last.Digest != "" && last.Digest != r.digest() && r.read.Sub(last.Checked) < parameterLag
+}
 
 // notes merges what the three functions have noted. Those that run on events
 // can't come back to tidy up, so their notes lapse.
@@ -182,7 +200,11 @@ func (p *pass) forget(ctx context.Context) error {
 			errs = append(errs, err)
 		}
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	p.ledgerText, p.accepted.Text = "", ""
+	return nil
 }
 
 func encode[T ledger | balancer.Holds](value T) string {

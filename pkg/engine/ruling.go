@@ -50,7 +50,7 @@ func (r *records) candidate() (next ruling, findings []finding.Finding) {
 func (p *pass) accept(ctx context.Context) {
 	next, _ := p.candidate()
 	switch {
-	case !next.valid || p.ledgerErr != nil:
+	case !next.valid:
 	case next.ending() && p.accepted.Text+p.ledgerText == "":
 		p.ruling = next // nothing is left to accept it for, unless this pass finds something
 	default:

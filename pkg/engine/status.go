@@ -50,6 +50,8 @@ type stored struct {
 	// InFlight means that another look soon is likely to find something to do.
 	InFlight bool              `json:"inFlight,omitempty"`
 	Repairs  []balancer.Repair `json:"repairs,omitempty"`
+	// Digest is of the ledger and the accepted spec as the pass left them.
+	Digest string `json:"digest,omitempty"`
 }
 
 // conclude turns a pass's last look into its status, and stores that.
@@ -57,7 +59,7 @@ func (p *pass) conclude(ctx context.Context, l look) (stored, error) {
 	if outOfTime(ctx, l.failures) || p.parametersErr != nil && ctx.Err() != nil {
 		return stored{}, cloud.ErrOutOfTime
 	}
-	finished := l.finished() && p.tableErr == nil
+	finished := l.finished() && p.leased
 	if finished {
 		if err := p.forget(p.last); err != nil {
 			p.trouble("parameter"+p.path(names.Accepted), err)
@@ -78,7 +80,14 @@ func (p *pass) conclude(ctx context.Context, l look) (stored, error) {
 	if finished {
 		s.Findings, s.Converged, s.InFlight = nil, true, false
 	}
-	if err := store.Save(p.last, p.store, store.StatusKey(p.Name), s.tidy(), p.read); err != nil && !errors.Is(err, store.ErrOutdated) {
+	asOf := p.read // without the lease, a pass that began later may already know better
+	if p.leased {
+		asOf = s.Checked
+	}
+	if p.parametersErr == nil {
+		s.Digest = p.digest()
+	}
+	if err := store.Save(p.last, p.store, store.StatusKey(p.Name), s.tidy(), asOf); err != nil && !errors.Is(err, store.ErrOutdated) {
 		s.Findings = append(s.Findings, tableFinding(p.Cluster, err))
 	}
 	s = s.tidy()
