@@ -52,18 +52,24 @@ func (c *Client) classicTargets(ctx context.Context, name string, f *failures) m
 	if !f.ok("classic/"+name, err) {
 		return member.Known[[]member.Target]{}
 	}
-	return inOrder(convert(out.InstanceStates, func(s classictypes.InstanceState) member.Target {
+	var targets []member.Target
+	for _, s := range out.InstanceStates {
 		t := member.Target{ID: aws.ToString(s.InstanceId), Health: member.Unhealthy, Reason: aws.ToString(s.Description)}
-		switch {
-		case strings.Contains(t.Reason, "deregistration"):
+		switch says := func(words string) bool { return strings.Contains(t.Reason, words) }; {
+		case says("not currently registered"):
+			continue
+		case says("deregistration"):
 			t.Health = member.Draining
 		case aws.ToString(s.State) == "InService":
 			t.Health, t.Reason = member.Healthy, ""
-		case strings.Contains(t.Reason, "registration"):
+		case says("registration"), says("pending state"):
 			t.Health = member.Initial
+		case says("Availability Zone"):
+			t.Health = member.Unused
 		}
-		return t
-	}))
+		targets = append(targets, t)
+	}
+	return inOrder(targets)
 }
 
 func (c *Client) registerClassic(ctx context.Context, a member.Register) error {
