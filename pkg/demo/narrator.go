@@ -56,7 +56,9 @@ func (n *narrator) print(text string) {
 }
 
 func (n *narrator) say(who, format string, args ...any) {
-	n.print(fmt.Sprintf("  %s  %-8s  %s\n", n.clock(time.Now()), who, fmt.Sprintf(format, args...)))
+	margin := fmt.Sprintf("%s  %-8s  ", n.clock(time.Now()), who)
+	text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\n"+strings.Repeat(" ", len(margin)))
+	n.print(margin + text + "\n")
 }
 
 // news records what is true of a subject, and reports whether that has changed.
@@ -74,14 +76,19 @@ func (n *narrator) Write(raw []byte) (int, error) {
 	if err := json.Unmarshal(raw, &line); err != nil {
 		return 0, err
 	}
-	if text := line.sentence(); text != "" && (line.Msg != "finding" || n.news(line.Code+line.Resource, text)) {
+	if text := line.sentence(); text != "" && (line.Msg != "finding" || n.news(string(line.Code)+line.Resource, text)) {
 		n.say(byFairlead, "%s", text)
 	}
 	return len(raw), nil
 }
 
-// watch tells what the log does not: nodes turning healthy and ending, and what a migration waits for.
+// watch tells what the log does not: nodes turning healthy, and what a repair or a migration waits for.
 func (n *narrator) watch(status engine.Status) {
+	for _, wait := range status.Waiting {
+		if wait.Verb == "register" && strings.Contains(wait.For, "drain") && n.news(wait.String(), wait.For) {
+			n.say(byFairlead, "will register %s again, but waits for %s", nodeIn(wait.New), wait.For)
+		}
+	}
 	for _, b := range status.Balancers {
 		if m := b.Migration; m != nil && m.WaitingFor != "" && !strings.HasPrefix(m.WaitingFor, "a read of") && n.news(m.From, m.WaitingFor) {
 			n.say(byFairlead, "%s: waits for %s", m.Phase, m.WaitingFor)
@@ -90,17 +97,8 @@ func (n *narrator) watch(status engine.Status) {
 	for _, group := range n.world.TargetGroups() {
 		for _, t := range group.Targets {
 			if n.news(t.ID, t.State) && t.State == "healthy" {
-				n.say(byAWS, "%s is healthy in the NLB", t.ID)
+				n.say(byAWS, "%s passes the NLB's health check", t.ID)
 			}
 		}
 	}
-}
-
-type logLine struct {
-	Msg, Action, Resource, Old, New, Result, Code, Cause, Error string
-}
-
-func (l logLine) sentence() string {
-	if l.Msg == "sweep" || l.Action == "heartbeat" { return "" }
-	return fmt.Sprintf("%q", l)
 }

@@ -14,6 +14,7 @@ import (
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
 	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 )
@@ -123,12 +124,13 @@ func (s *stage) until(ctx context.Context, cluster, what string, done func(engin
 	return fmt.Errorf("waited %s in vain for %s", patience, what)
 }
 
-// sound says that a cluster has nothing to do or to report, and that its name leads to its three nodes and no others.
+// sound says that a cluster has nothing to do or to warn of, and that its name leads to its three nodes and no others.
 func (s *stage) sound(status engine.Status) bool {
 	nodes, routes := s.Members(status.Cluster), s.Routes(host(status.Cluster), port)
 	unreached := func(node sim.Instance) bool {
 		return !slices.ContainsFunc(routes, func(t sim.Target) bool { return t.Instance == node.ID && t.State == "healthy" })
 	}
-	return status.Converged && len(status.Findings) == 0 && s.Settled(status.Cluster) &&
+	serious := func(f finding.Finding) bool { return f.Severity != finding.Info }
+	return status.Converged && !slices.ContainsFunc(status.Findings, serious) && s.Settled(status.Cluster) &&
 		len(nodes) == 3 && len(routes) == 3 && !slices.ContainsFunc(nodes, unreached)
 }
