@@ -1,0 +1,141 @@
+//go:build e2e && linux
+
+package apiservers_test
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// client creates ConfigMaps, each over a new connection, and watches them over a long one.
+type client struct {
+	http       *http.Client
+	url, token string
+
+	lock sync.Mutex
+	tally
+}
+
+// tally is what a client has seen.
+type tally struct {
+	// tried counts connection attempts, and failed has those that did not get through the TLS handshake.
+	tried  int
+	failed []error
+	// broken counts the connections that were made, and then ended before the client was done with them.
+	broken int
+	// refused has the API's own errors.
+	refused          []string
+	written, watched []string
+}
+
+var errNoConnection = errors.New("no connection")
+
+func newClient(address string, s *servers) *client {
+	c := &client{url: "https://" + address + "/api/v1/namespaces/default/configmaps", token: s.token}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: requestTimeout}, Config: s.tls}
+	c.http = &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			c.note(func() { c.tried++ })
+			if err != nil {
+				c.note(func() { c.failed = append(c.failed, err) })
+				return nil, errNoConnection
+			}
+			return conn, nil
+		},
+	}}
+	return c
+}
+
+func (c *client) note(change func()) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	change()
+}
+
+func (c *client) seen() (t tally) {
+	c.note(func() { t = c.tally })
+	return t
+}
+
+// send returns the body of an answer with a wanted status. Anything else is counted, and gives nil.
+func (c *client) send(ctx context.Context, method, query, body string, want ...int) io.ReadCloser {
+	request, _ := http.NewRequestWithContext(ctx, method, c.url+query, strings.NewReader(body))
+	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
+	response, err := c.http.Do(request)
+	switch {
+	case errors.Is(err, errNoConnection):
+	case err != nil:
+		c.note(func() { c.broken++ })
+	case slices.Contains(want, response.StatusCode):
+		return response.Body
+	default:
+		defer response.Body.Close()
+		text, _ := io.ReadAll(response.Body)
+		c.note(func() { c.refused = append(c.refused, response.Status+": "+string(text)) })
+	}
+	return nil
+}
+
+// write goes on until stop is closed, and never ends on a write whose fate is unknown.
+func (c *client) write(ctx context.Context, stop <-chan struct{}) {
+	for n := 0; ctx.Err() == nil; time.Sleep(writeEvery) {
+		name := fmt.Sprint("write-", n)
+		// A conflict means that the last try was stored before its connection was cut.
+		body := c.send(ctx, http.MethodPost, "", fmt.Sprintf(`{"metadata":{"name":%q}}`, name), http.StatusCreated, http.StatusConflict)
+		if body == nil {
+			continue
+		}
+		body.Close()
+		c.note(func() { c.written = append(c.written, name) })
+		select {
+		case <-stop:
+			return
+		default:
+			n++
+		}
+	}
+}
+
+// watch resumes from the last version that it saw, and never lists again, so a gap would stay a gap.
+func (c *client) watch(ctx context.Context) {
+	for version := ""; ctx.Err() == nil; time.Sleep(writeEvery) {
+		if body := c.send(ctx, http.MethodGet, "?watch=true&resourceVersion="+version, "", http.StatusOK); body != nil {
+			version = c.read(body, version)
+			c.note(func() { c.broken++ })
+		}
+	}
+}
+
+func (c *client) read(body io.ReadCloser, version string) string {
+	defer body.Close()
+	for events := json.NewDecoder(body); ; {
+		var event struct {
+			Type   string
+			Object struct {
+				Message  string
+				Metadata struct{ Name, ResourceVersion string }
+			}
+		}
+		if events.Decode(&event) != nil {
+			return version
+		}
+		if event.Type != "ADDED" {
+			c.note(func() { c.refused = append(c.refused, event.Type+": "+event.Object.Message) })
+			return version
+		}
+		version = event.Object.Metadata.ResourceVersion
+		c.note(func() { c.watched = append(c.watched, event.Object.Metadata.Name) })
+	}
+}
