@@ -39,7 +39,7 @@ func (p *planner) external() []Shared {
 
 func (p *planner) holdsOurs(pool Pool) bool {
 	return !p.roster.Complete || slices.ContainsFunc(pool.Targets.Value, func(t Target) bool {
-		n, ok := p.roster.Find(t.ID)
+		n, ok := p.owner(pool, t)
 		return ok && !n.fills(pool) && t.Port == pool.target(n).Port
 	})
 }

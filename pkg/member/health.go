@@ -3,10 +3,14 @@ package member
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
+
+// firstCheck is twice what an NLB is known to take from a registration to its first check.
+const firstCheck = 10 * time.Minute
 
 // health reports on a pool that serves badly. It removes nobody: with nothing
 // healthy a balancer tries every target, and the fault may be in the check.
@@ -31,6 +35,9 @@ func (p *planner) health(pool Pool) {
 		p.find(f)
 	case len(staying) == 0 && len(p.roster.Nodes)+len(p.roster.Groups) > 0:
 		p.find(finding.New(finding.NoHealthyTarget, pool.String(), "no selected node is running").WithRemedy("start a node"))
+	case len(staying) > 0 && p.Now.Sub(p.since(noteUnserved, "", pool.ID)) >= firstCheck:
+		p.find(finding.New(finding.NoHealthyTarget, pool.String(), "no node has been checked there for %s", firstCheck).
+			WithRemedy("see the other findings for why no node is registered, or none is in the balancer's zones"))
 	}
 }
 

@@ -36,16 +36,34 @@ func (p *planner) hooks() {
 		for _, on := range []Transition{Launch, Terminate} {
 			if n.hooked && n.Lifecycle.Waits(on) {
 				p.hook(n, Pending{Group: n.Group, Hook: p.hookName(on), Instance: n.ID, On: on})
+			} else {
+				p.pastHook(n, on)
 			}
 		}
 	}
 	p.deaths()
 }
 
+// pastHook notes that a wait has ended. Just after a hook's event, a read may only be late to show it.
+func (p *planner) pastHook(n Node, on Transition) {
+	seen := p.noted(on.Seen(), n.ID, n.Group)
+	if p.noted(on.over(), n.ID, n.Group).Before(seen) && (p.released(on, n.ID, n.Group, seen) || p.Now.Sub(seen) > staleness) {
+		p.renew(on.over(), n.ID, n.Group)
+	}
+}
+
+// released reports whether the wait that was seen then has been ended. An older note is from the id's earlier life.
+func (p *planner) released(on Transition, node, group string, seen time.Time) bool {
+	return !p.noted(on.released(), node, group).Before(seen)
+}
+
 func (p *planner) hook(n Node, hook Pending) {
 	seen := p.since(hook.On.Seen(), n.ID, n.Group)
+	if p.noted(hook.On.over(), n.ID, n.Group).After(seen) {
+		seen = p.renew(hook.On.Seen(), n.ID, n.Group)
+	}
 	switch {
-	case !p.noted(hook.On.released(), n.ID, n.Group).Before(seen): // an older note is from the id's earlier life
+	case p.released(hook.On, n.ID, n.Group, seen):
 		p.since(hook.On.released(), n.ID, n.Group)
 	case p.lacks(hook): // the wait is someone else's
 	case p.Spec.State == spec.Frozen:
@@ -73,7 +91,9 @@ func (p *planner) launch(n Node, hook Pending, seen time.Time) {
 	}
 	reason := p.unread()
 	for _, pool := range p.pools {
-		if !n.fills(pool) && !p.retiring(pool) && p.served(pool, n.ID) && pool.health(n) != Healthy {
+		// Without the instances, any healthy target may be a staying node.
+		served := p.served(pool, n.ID) || !p.roster.Complete && Count(pool.Targets.Value, Healthy) > 0
+		if !n.fills(pool) && !p.retiring(pool) && served && pool.health(n) != Healthy {
 			reason = "it to turn healthy in " + pool.String()
 		}
 	}
@@ -111,14 +131,14 @@ func (p *planner) terminate(n Node, hook Pending, seen time.Time) {
 	}
 	bound := seen.Add(p.Spec.Nodes.LastNodeHold + drain + drainSlack)
 	if draining && !registered {
-		bound = later(seen, p.since(noteDraining, n.ID, "")).Add(drain + drainSlack)
+		bound = later(seen, p.drainStart(n.ID)).Add(drain + drainSlack)
 	}
 	switch {
 	case reason == "":
 		p.do(Release{Pending: hook, Why: "drained"})
 	case kept && p.Now.Before(keptUntil):
 		p.hold(hook, "another node to turn healthy", keptUntil, p.Now.Add(slowLook), p.Snapshot.Notes.OK || draining)
-	case kept && !draining && p.unread() == "" && !p.deregistering(n):
+	case kept && !draining && p.unread() == "" && p.roster.Complete && !p.deregistering(n):
 		p.do(Release{Pending: hook, Why: "there is no other node to drain to"})
 	case !p.Now.Before(bound):
 		p.since(noteDrainLate, n.ID, "")
@@ -165,7 +185,7 @@ func (p *planner) hooksFromNotes() {
 	for _, note := range p.Snapshot.Notes.Value {
 		for on, hold := range longest {
 			bound := note.At.Add(hold)
-			if note.Kind == on.Seen() && p.Now.Before(bound) && p.noted(on.released(), note.Node, note.Of).Before(note.At) {
+			if note.Kind == on.Seen() && p.Now.Before(bound) && !p.released(on, note.Node, note.Of, note.At) {
 				hook := Pending{Group: note.Of, Hook: p.hookName(on), Instance: note.Node, On: on}
 				p.hold(hook, "a read of its group", bound, p.Now.Add(slowLook), p.Spec.State != spec.Frozen)
 			}
@@ -180,10 +200,13 @@ func (p *planner) deaths() {
 			continue
 		}
 		n, listed := p.roster.Find(note.Node)
-		drainEnds := p.noted(noteDraining, note.Node, "").Add(p.Spec.Nodes.Drain - staleness)
-		released := !p.noted(Terminate.released(), note.Node, note.Of).Before(note.At)
-		if (!listed || n.Power == Dead) && p.Now.Before(drainEnds) && !released {
+		drainEnds := p.drainStart(note.Node).Add(p.Spec.Nodes.Drain - staleness)
+		switch {
+		case !p.Now.Before(drainEnds) || p.released(Terminate, note.Node, note.Of, note.At):
+		case !listed || n.Power == Dead:
 			p.since(noteDied, note.Node, "")
+		default:
+			p.since(note.Kind, note.Node, note.Of) // someone else may have completed the hook
 		}
 	}
 }

@@ -9,9 +9,9 @@ import (
 // Note is a moment that AWS does not remember.
 type Note struct {
 	Kind NoteKind `json:"kind"`
-	// Node is an instance id; for NoteShared, a target.
+	// Node is an instance id; in a note about a shared pool, a target.
 	Node string `json:"node"`
-	// Of is the node's group in a note about a hook, and the pool in NoteShared.
+	// Of is the node's group in a note about a hook, and otherwise a pool, if the note is about one.
 	Of string    `json:"of,omitempty"`
 	At time.Time `json:"at"`
 }
@@ -29,6 +29,7 @@ const (
 	noteLaunchLate NoteKind = "launch-late"
 	noteDrainLate  NoteKind = "drain-late"
 	noteDied       NoteKind = "died"
+	noteUnserved   NoteKind = "unserved" // a pool with nodes to serve it, and none that does
 )
 
 const (
@@ -37,6 +38,8 @@ const (
 	NoticeLife = 5 * time.Minute
 	// mishapLife is how long something that has already happened stays a finding.
 	mishapLife = 15 * time.Minute
+	// blindLife is how long a note outlasts the reads that could show that it no longer matters.
+	blindLife = 24 * time.Hour
 	// staleness is how far behind a read may be.
 	staleness = 30 * time.Second
 )
@@ -45,6 +48,10 @@ const (
 func (t Transition) Seen() NoteKind { return NoteKind(t + "-seen") }
 
 func (t Transition) released() NoteKind { return NoteKind(t + "-released") }
+
+// over is the kind of note that says when an instance was seen past a hook. Ids
+// come back, and this keeps one wait's notes from being taken for the next one's.
+func (t Transition) over() NoteKind { return NoteKind(t + "-over") }
 
 // AboutHook reports whether the note is of a hook that was seen waiting.
 func (n Note) AboutHook() bool { return n.Kind == Launch.Seen() || n.Kind == Terminate.Seen() }
@@ -88,6 +95,22 @@ func (p *planner) since(kind NoteKind, node, of string) time.Time {
 	return note.At
 }
 
+// renew notes that something has happened again.
+func (p *planner) renew(kind NoteKind, node, of string) time.Time {
+	p.plan.Notes = append(p.plan.Notes, Note{Kind: kind, Node: node, Of: of, At: p.Now})
+	return p.Now
+}
+
+// drainStart is when the node's latest drain was first seen, or zero. Pools need not start theirs together.
+func (p *planner) drainStart(node string) (start time.Time) {
+	for _, note := range slices.Concat(p.Snapshot.Notes.Value, p.plan.Notes) {
+		if note.Kind == noteDraining && note.Node == node {
+			start = later(start, note.At)
+		}
+	}
+	return start
+}
+
 // keepNotes keeps the notes that no rule asked for but that may still matter.
 func (p *planner) keepNotes() {
 	blind := !p.Snapshot.Groups.OK || !p.Snapshot.Instances.OK || p.blindPool != nil
@@ -96,11 +119,15 @@ func (p *planner) keepNotes() {
 		switch note.Kind {
 		case noteLaunchLate, noteDrainLate, noteDied, Terminate.released():
 			life = mishapLife
-		case NoteSpot:
+		case NoteSpot, Launch.over(), Terminate.over():
 			life = NoticeLife
+		case Launch.Seen(), Launch.released(), Terminate.Seen():
+			if !p.Snapshot.Groups.OK {
+				life = blindLife
+			}
 		default:
 			if blind {
-				life = 24 * time.Hour
+				life = blindLife
 			}
 		}
 		if p.Now.Sub(note.At) < life {

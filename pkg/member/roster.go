@@ -104,6 +104,11 @@ func (r *Roster) fromGroups(in Input, nodes map[string]Node) {
 		switch claim := g.Claim(in.Cluster.Deployment); {
 		case !selected && !held:
 			continue
+		case !selected && !in.Cluster.Deployment.Allowed(g.Tags):
+			r.Findings = append(r.Findings, finding.New(finding.RemovalBlocked, groupResource(g.Name),
+				"no selector names it, but without the tag %s=%s it can't be tidied up", names.TagAllow, in.Cluster.Deployment).
+				WithRemedy("put the tag back until its hooks are gone, or delete %s and %s yourself", in.hookName(Launch), in.hookName(Terminate)))
+			continue
 		case !in.Cluster.Deployment.Allowed(g.Tags):
 			r.unresolved(NoConsent(in.Cluster, groupResource(g.Name)))
 			continue

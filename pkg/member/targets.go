@@ -6,12 +6,8 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
-
-// successorGrace is how long the last nodes wait for a successor instance to exist.
-const successorGrace = 2 * time.Minute
 
 // target is how a node is named in a pool. Its ID is empty if the node has no such address.
 func (pool Pool) target(n Node) Target {
@@ -76,7 +72,7 @@ func (p *planner) targets(pool Pool) {
 		}
 	}
 	for _, t := range pool.Targets.Value {
-		n, ours := p.roster.Find(t.ID)
+		n, ours := p.owner(pool, t)
 		if ours && pool.Ref.Role != Own && t.Port == pool.target(n).Port {
 			p.since(noteShared, t.String(), pool.ID)
 		}
@@ -84,7 +80,7 @@ func (p *planner) targets(pool Pool) {
 		case t.Health == Draining:
 			if ours && n.Leaving != "" && n.Power != Dead {
 				p.since(noteLeaving, n.ID, "")
-				p.since(noteDraining, n.ID, "")
+				p.since(noteDraining, n.ID, pool.ID)
 			}
 		case ours && n.Leaving != "":
 			p.leave(pool, t, n)
@@ -95,6 +91,29 @@ func (p *planner) targets(pool Pool) {
 			p.stranger(pool, t, ours && t.Port == pool.target(n).Port)
 		}
 	}
+}
+
+// owner is the node behind a target. A dead node's address may have passed to anyone.
+func (p *planner) owner(pool Pool, t Target) (Node, bool) {
+	n, ok := p.roster.Find(t.ID)
+	if !ok || n.Power != Dead || t.ID == n.ID {
+		return n, ok
+	}
+	answers := t.Health == Healthy || t.Health == Initial
+	if p.behind(t).Power != Dead || pool.Ref.Role != Own && answers && p.noted(noteShared, t.String(), pool.ID).IsZero() {
+		return Node{}, false
+	}
+	return n, true
+}
+
+// behind is the instance that a target leads to, selected or not; zero if no read showed one.
+func (p *planner) behind(t Target) (found Instance) {
+	for _, i := range p.Snapshot.Instances.Value {
+		if i.is(t.ID) && (found.ID == "" || found.Power == Dead) {
+			found = i
+		}
+	}
+	return found
 }
 
 func (p *planner) join(pool Pool, n Node) {
@@ -119,72 +138,4 @@ func (p *planner) join(pool Pool, n Node) {
 		}
 		p.do(register)
 	}
-}
-
-func (p *planner) leave(pool Pool, t Target, n Node) {
-	if n.Power == Dead {
-		if !n.fills(pool) {
-			p.deregister(pool, t)
-		}
-		return
-	}
-	left := later(p.since(noteLeaving, n.ID, ""), p.noted(Terminate.Seen(), n.ID, n.Group))
-	switch {
-	case n.fills(pool) && !n.Lifecycle.Waits(Terminate):
-		// A group drains what it fills before the hook. Taking a node out behind its back can get the node replaced.
-		if n.Lifecycle.stays() {
-			p.find(finding.New(finding.AttachConflict, "instance/"+n.ID, "it is %s, but its group keeps it in %s", n.Leaving, pool).
-				WithRemedy("put the instance in Standby"))
-		}
-	case t.Health != Healthy || p.served(pool, n.ID) || n.Tags[names.TagExclude] == names.ExcludeForce:
-		p.deregister(pool, t)
-	default:
-		hold := p.Spec.Nodes.LastNodeHold
-		if len(p.roster.Staying()) == 0 {
-			hold = min(hold, successorGrace)
-		}
-		p.kept[n.ID] = left.Add(hold)
-		if p.Now.Before(left.Add(hold)) {
-			p.wait(Deregister{Pool: pool, Target: t}, "another node to turn healthy", left.Add(hold))
-		} else {
-			p.find(finding.New(finding.LastNodeKept, "instance/"+n.ID, "it is %s, but no staying node is healthy in %s", n.Leaving, pool))
-		}
-	}
-}
-
-// stranger handles a target that no selector names, or a node on the wrong port.
-func (p *planner) stranger(pool Pool, t Target, formerNode bool) {
-	if pool.Ref.Role != Own {
-		if !formerNode && p.noted(noteShared, t.String(), pool.ID).IsZero() {
-			return // someone else's
-		}
-		p.since(noteShared, t.String(), pool.ID)
-	}
-	if !p.roster.Complete {
-		return
-	}
-	var behind Instance
-	for _, i := range p.Snapshot.Instances.Value {
-		if i.is(t.ID) && (behind.ID == "" || behind.Power == Dead) {
-			behind = i
-		}
-	}
-	// EC2 may not list a new instance yet, so only failing checks confirm that it is gone.
-	dead := behind.Power == Dead || behind.ID == "" && (t.Health == Unhealthy || t.Health == Unused)
-	group := slices.IndexFunc(p.roster.Groups, func(g Group) bool { return g.Name == behind.Tags[GroupTag] })
-	switch {
-	case group >= 0 && slices.Contains(p.roster.Groups[group].Attached, pool.ID): // its group's business
-	case dead || p.retiring(pool):
-		p.deregister(pool, t)
-	case t.Health == Initial && (behind.ID == "" || group >= 0 && p.Now.Sub(behind.Launched) < successorGrace):
-		p.wait(Deregister{Pool: pool, Target: t}, "reads to show whose it is", time.Time{})
-	case p.roster.resolved && (p.served(pool, "") || !pool.InUse), t.Health == Unhealthy && p.served(pool, ""):
-		p.deregister(pool, t)
-	default:
-		p.find(finding.New(finding.StrangerKept, pool.String(), "no selector names %s, but it may be all that serves", t))
-	}
-}
-
-func (p *planner) deregister(pool Pool, t Target) {
-	p.do(Deregister{Pool: pool, Target: t, Last: t.Health == Healthy && !p.served(pool, "") || p.retiring(pool) && pool.InUse})
 }

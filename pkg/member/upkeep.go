@@ -34,7 +34,9 @@ func PlanUpkeep(in Input) Upkeep {
 		ledger.External = nil
 	}
 	for _, g := range in.Snapshot.Groups.Value {
-		if p.groupHooks(g, done, handedOver) {
+		// Only a group in the ledger is read once it is dropped, and an attachment can outlast the hooks.
+		attached := slices.ContainsFunc(ledger.External, func(s Shared) bool { return slices.Contains(s.Attached, g.Name) })
+		if p.groupHooks(g, done, handedOver) || attached {
 			ledger.Groups = append(ledger.Groups, g.Name)
 		}
 	}
