@@ -117,14 +117,14 @@ func (s *site) replace(p pair, want ListenerSettings, waitFor string, taken *[]i
 	old := s.groupByARN(p.listener.TargetGroup)
 	need := 1
 	if old != nil {
-		need = max(1, min(s.serving(old.Targets.Value), len(s.roster.Staying())))
+		need = max(1, s.servingNodes(old.Targets.Value))
 	}
 	switch {
 	case p.listener.TargetGroup != "" && (old == nil || !old.Targets.OK), !p.group.Targets.OK, !s.roster.Complete:
 		s.after("a read of both target groups", set)
 	case old != nil && len(old.Targets.Value) == member.Count(old.Targets.Value, member.Draining): // nothing to break
 		s.after(waitFor, set)
-	case s.serving(p.group.Targets.Value) >= need:
+	case s.servingNodes(p.group.Targets.Value) >= need:
 		s.do(set)
 	default:
 		if !s.forwardsTo(p.group) {
@@ -136,7 +136,7 @@ func (s *site) replace(p pair, want ListenerSettings, waitFor string, taken *[]i
 		s.after("the new target group to be as healthy as the old", set)
 		if _, over := s.hold("warm/"+p.name, warmUp); over {
 			s.find(finding.New(finding.ReplacementUnhealthy, groupResource(p.name), "it has %d healthy nodes, and needs %d to take over port %d",
-				s.serving(p.group.Targets.Value), need, p.want.Port))
+				s.servingNodes(p.group.Targets.Value), need, p.want.Port))
 		}
 	}
 }

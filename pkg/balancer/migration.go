@@ -47,9 +47,12 @@ func (m *migration) previous() wayBack {
 	return wayBack{m.old.Alias, m.hadIPv6()}
 }
 
+// hadIPv6 reports whether clients could reach the old balancer over IPv6. A CNAME, like an endpoint parameter, gives them all its addresses.
 func (m *migration) hadIPv6() bool {
-	return m.noted().ipv6 && m.noted().DNSName == m.old.DNSName ||
-		m.anyRecord(func(set RecordSet) bool { return set.Type == "AAAA" && m.pointsBack(set) })
+	return m.noted().ipv6 && m.noted().DNSName == m.old.DNSName || len(m.want.DNS) == 0 && m.old.dualstack ||
+		m.anyRecord(func(set RecordSet) bool {
+			return m.pointsBack(set) && (set.Type == "AAAA" || set.Type == "CNAME" && m.old.dualstack)
+		})
 }
 
 func (m *migration) pointsBack(set RecordSet) bool {
@@ -81,7 +84,8 @@ func (m *migration) took(record spec.Record) bool {
 	return slices.Contains(m.want.DNS, record) && (moving || slices.ContainsFunc(m.Snapshot.Records[record], m.pointsHere))
 }
 
-func (m *migration) holdKey() string { return "migration/" + m.entry.Name }
+func (m *migration) holdKey() string   { return "migration/" + m.entry.Name }
+func (m *migration) revertKey() string { return "revert/" + m.entry.Name }
 
 func (m *migration) plan() {
 	for _, zone := range m.zones() {
@@ -91,6 +95,10 @@ func (m *migration) plan() {
 	}
 	m.status = m.phase()
 	m.status.From = m.old.Resource
+	m.endHolds()
+	if m.Spec.State == spec.Absent && m.status.Phase != Reverting {
+		return
+	}
 	if m.status.WaitingFor != "" {
 		m.waitUntil(change("replace", m.old.Resource, "", m.resource()), m.status.WaitingFor, m.status.Until)
 	}
@@ -113,6 +121,17 @@ func (m *migration) plan() {
 	m.followEndpoint()
 }
 
+// endHolds stops a failed read elsewhere from carrying a clock over to the next attempt.
+func (m *migration) endHolds() {
+	switch m.status.Phase {
+	case Building, Warming, Switching, Reverting, Reverted, Frozen:
+		m.broken = append(m.broken, m.holdKey())
+	}
+	if m.switched() {
+		m.broken = append(m.broken, m.revertKey())
+	}
+}
+
 func (m *migration) noteWayBack() {
 	switch {
 	case m.live == nil || m.old.DNSName == "":
@@ -122,86 +141,6 @@ func (m *migration) noteWayBack() {
 		m.tag(m.ref(), m.live.Tags, map[string]string{names.TagPrevious: m.previous().String()})
 	}
 }
-
-func (m *migration) switchOver() {
-	moved := m.move(m.wantedSets(), func(sets []RecordSet) bool { return len(sets) == 0 || !all(sets, m.pointsHere) })
-	if !moved && !m.switched() {
-		m.tag(m.ref(), m.live.Tags, map[string]string{names.TagSwitched: "true"})
-	}
-}
-
-func (m *migration) revert() {
-	back := m.previous()
-	if m.anyRecord(m.pointsHere) && !m.old.serves() && m.serves() {
-		m.find(finding.New(finding.MigrationBlocked, m.resource(), "not reverted: %s has no healthy node", m.old.Resource))
-		return
-	}
-	sets := aliases(back.Alias, back.ipv6)
-	if back.ipv6 && m.old.Kind == KindClassic {
-		sets[1].Stored = "dualstack." + back.DNSName // a Classic balancer's plain name has no AAAA
-	}
-	moved := m.move(sets, func(sets []RecordSet) bool { return slices.ContainsFunc(sets, m.pointsHere) })
-	// After an automatic revert the tag stays, which freezes the migration. With no record there is nothing to freeze.
-	if !moved && (m.Revert || len(m.want.DNS) == 0) {
-		m.untag(m.ref(), m.live.Tags, names.TagSwitched)
-	}
-}
-
-// move points the chosen records at a balancer, in one batch a zone. It reports whether there were any.
-func (m *migration) move(to []RecordSet, chosen func([]RecordSet) bool) (moved bool) {
-	for _, zone := range m.zones() {
-		moved = m.moveIn(zone, "switch", chosen, func([]RecordSet) []RecordSet { return to }) || moved
-	}
-	return moved
-}
-
-func (m *migration) moveIn(zone, verb string, chosen func([]RecordSet) bool, to func([]RecordSet) []RecordSet) bool {
-	batch := ChangeRecords{ZoneID: zone, hold: m.changeKey(zone)}
-	var records []string
-	for _, record := range m.want.DNS {
-		if sets := m.Snapshot.Records[record]; record.ZoneID == zone && chosen(sets) {
-			batch.Edits = append(batch.Edits, RecordEdit{Name: record.Name, Delete: sets, Create: to(sets)})
-			records = append(records, record.Name)
-		}
-	}
-	if len(records) > 0 {
-		edit := batch.Edits[0]
-		batch.described = change(verb, "record/"+strings.Join(records, ", ")+" in "+zone, describeSets(edit.Delete), describeSets(edit.Create))
-		m.do(batch)
-	}
-	return len(records) > 0
-}
-
-// inSync reports whether Route 53 answers with the successor everywhere. If a
-// change's id is lost, writing the same records again gets a new one.
-func (m *migration) inSync() bool {
-	synced := true
-	for _, zone := range m.zones() {
-		id, known := m.Holds.Changes[m.changeKey(zone)]
-		done, read := m.Snapshot.InSync[id]
-		switch {
-		case !known && m.Delete:
-			synced = false
-			m.moveIn(zone, "confirm", func(sets []RecordSet) bool { return len(sets) > 0 }, func(sets []RecordSet) []RecordSet { return sets })
-		case known && !done:
-			synced = false
-			if !read {
-				m.out.Needs.Changes = append(m.out.Needs.Changes, id)
-			}
-		}
-	}
-	return synced
-}
-
-func (m *migration) zones() []string {
-	var zones []string
-	for _, record := range m.want.DNS {
-		zones = add(zones, record.ZoneID)
-	}
-	return zones
-}
-
-func (m *migration) changeKey(zone string) string { return m.entry.Name + "/" + zone }
 
 func (m *migration) deleteOld() {
 	if m.old.own != nil {
@@ -213,7 +152,7 @@ func (m *migration) deleteOld() {
 
 // followEndpoint has the old balancer's endpoint parameter lead wherever the records do.
 func (m *migration) followEndpoint() {
-	if m.old.own == nil || m.live == nil {
+	if m.old.own == nil {
 		return
 	}
 	old := m.old.own.entry
@@ -223,7 +162,9 @@ func (m *migration) followEndpoint() {
 			m.entry.Endpoints = add(m.entry.Endpoints, append([]string{old.Name}, old.Endpoints...)...)
 		}
 	case Warming, Reverting, Reverted, Frozen:
-		m.entry.Endpoints = filter(m.entry.Endpoints, func(name string) bool { return name != old.Name && !slices.Contains(old.Endpoints, name) })
+		if m.status.Phase != Reverting || !m.switched() { // a revert may yet be refused
+			m.entry.Endpoints = filter(m.entry.Endpoints, func(name string) bool { return name != old.Name && !slices.Contains(old.Endpoints, name) })
+		}
 	}
 }
 

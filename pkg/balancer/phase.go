@@ -1,8 +1,6 @@
 package balancer
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
@@ -49,7 +47,7 @@ func at(phase Phase, waitingFor string) Migration {
 	return Migration{Phase: phase, WaitingFor: waitingFor}
 }
 
-// phase derives the migration's phase from the snapshot. Only the start of the hold is stored.
+// phase derives the migration's phase from the snapshot. Only the starts of holds are stored.
 func (m *migration) phase() Migration {
 	switch {
 	case m.presence == unknown || m.old.presence == unknown || !all(m.want.DNS, m.readRecord):
@@ -59,65 +57,67 @@ func (m *migration) phase() Migration {
 	case m.live == nil:
 		return at(Building, "the balancer")
 	case m.Revert && m.old.presence != absent:
-		if m.switched() || m.anyRecord(m.pointsHere) {
-			return at(Reverting, "")
-		}
-		return at(Reverted, "")
+		return m.goingBack()
 	case m.old.presence == foreign:
 		m.find(member.NoConsent(m.Cluster, m.old.Resource))
 		return at(Building, "consent to use the old balancer")
 	case !m.switched() || m.old.presence == absent:
 		return m.beforeSwitch()
 	case m.anyRecord(func(set RecordSet) bool { return !m.pointsHere(set) }):
+		if m.anyRecord(m.pointsHere) && m.failed() { // each zone goes back in a batch of its own
+			return at(Reverting, "")
+		}
 		return at(Frozen, "")
 	}
 	return m.afterSwitch()
 }
 
+func (m *migration) goingBack() Migration {
+	if m.switched() || m.anyRecord(m.pointsHere) {
+		return at(Reverting, "")
+	}
+	if until, over := m.hold(m.revertKey(), dnsLag); !over {
+		return Migration{Phase: Reverting, WaitingFor: "clients' DNS caches to expire", Until: until}
+	}
+	return at(Reverted, "")
+}
+
 func (m *migration) beforeSwitch() Migration {
 	built := all(m.want.Listeners, func(l spec.Listener) bool { return m.behind(l.Port) != nil })
+	noted := m.old.presence == absent || m.live.Tags[names.TagPrevious] == m.previous().String() && m.live.Tags[names.TagSwitched] == ""
 	switch {
 	case !built || m.live.State == "provisioning" || m.live.State == "failed":
 		return at(Building, "the balancer to be active, with its listeners")
 	case m.Now.Before(m.live.Created.Add(provisionLag)):
 		return Migration{Phase: Warming, WaitingFor: "the new balancer to carry traffic", Until: m.live.Created.Add(provisionLag)}
-	case !m.Snapshot.SecurityGroups.OK || !m.roster.Complete:
-		return at(Warming, "a read of the nodes and the security groups")
+	case noted && len(m.want.DNS) > 0 && all(m.want.DNS, func(r spec.Record) bool { return m.arrived(m.Snapshot.Records[r]) }):
+		return at(Switching, "") // only the tag is missing, and the automatic way back depends on it
 	}
-	if why := m.lessHealthy(); why != "" {
-		if !m.Now.Before(m.live.Created.Add(warmUp)) {
-			m.find(finding.New(finding.MigrationBlocked, m.resource(), "not switched: it needs %s", why))
-		}
+	if why := m.unfit("switched", !m.Now.Before(m.live.Created.Add(warmUp))); why != "" {
 		return at(Warming, why)
 	}
-	if why := m.narrower(); why != "" && !m.Narrow {
-		m.find(finding.New(finding.MigrationBlocked, m.resource(), "not switched: %s", why).
-			WithRemedy("give it the old balancer's ports and sources, or set narrow: true in replaces"))
-		return at(Warming, "it to admit all that the old balancer does")
-	}
-	if m.anyRecord(func(set RecordSet) bool { return !m.pointsHere(set) && !m.pointsBack(set) }) {
+	switch {
+	case m.anyRecord(func(set RecordSet) bool { return !m.pointsHere(set) && !m.pointsBack(set) }):
 		return at(Warming, "a record that points at neither balancer") // a finding of its own
-	}
-	if m.old.presence != absent && m.live.Tags[names.TagPrevious] != m.previous().String() {
+	case !noted:
 		return at(Warming, "the way back to be noted")
 	}
 	return at(Switching, "")
 }
 
 func (m *migration) afterSwitch() Migration {
-	_, held := m.Holds.Started[m.holdKey()]
-	if kept := held && !m.Delete && !m.Now.Before(m.Holds.Started[m.holdKey()].Add(m.Hold)); kept {
-		m.hold(m.holdKey(), m.Hold)
+	start, held := m.Holds.Started[m.holdKey()]
+	if held && !m.Delete && !m.Now.Before(start.Add(m.Hold)) {
+		m.hold(m.holdKey(), m.Hold) // kept, so that a later delete: true need not wait again
 		return at(Done, "")
 	}
 	switch dark, read := m.dark(); {
 	case !read:
 		return at(Holding, "a read of its targets")
-	case dark:
+	case m.failed():
+		return at(Reverting, "")
+	case len(dark) > 0:
 		m.broken = append(m.broken, m.holdKey())
-		if m.old.serves() {
-			return at(Reverting, "")
-		}
 		return at(Holding, "it to be healthy again")
 	case !held && !m.inSync():
 		return at(Switching, "Route 53 to be in sync")
@@ -125,22 +125,21 @@ func (m *migration) afterSwitch() Migration {
 	if until, over := m.hold(m.holdKey(), m.Hold); !over {
 		return Migration{Phase: Holding, WaitingFor: "the hold to end", Until: until}
 	}
-	switch {
-	case !m.Delete:
+	if !m.Delete {
 		return at(Done, "")
-	case m.old.protected:
-		m.find(finding.New(finding.MigrationBlocked, m.old.Resource, "not deleted: its deletion protection is on").
-			WithRemedy("turn that off: list it with deletionProtection: false, if it is Fairlead's"))
-		return at(Holding, "the old balancer's protection to be lifted")
-	case !m.roster.Complete:
-		return at(Holding, "a read of the nodes")
-	case m.lessHealthy() != "":
-		return at(Holding, m.lessHealthy())
 	}
 	return m.afterHold()
 }
 
 func (m *migration) afterHold() Migration {
+	if m.old.protected {
+		m.find(finding.New(finding.MigrationBlocked, m.old.Resource, "not deleted: its deletion protection is on").
+			WithRemedy("turn that off: list it with deletionProtection: false, if it is Fairlead's"))
+		return at(Holding, "the old balancer's protection to be lifted")
+	}
+	if why := m.unfit("deleted", false); why != "" {
+		return at(Holding, why)
+	}
 	if until, over := m.hold(m.holdKey(), QuietWindow); !over {
 		return Migration{Phase: Holding, WaitingFor: "the old balancer's metrics to catch up", Until: until}
 	}
@@ -157,36 +156,8 @@ func (m *migration) afterHold() Migration {
 				WithRemedy("move the clients that use its own DNS name, or another record, to the new balancer"))
 		}
 		return at(Holding, "clients to stop using the old balancer")
-	case m.old.Kind == KindClassic && !m.detached(m.old.Ref):
+	case !m.letGo():
 		return at(Detaching, "every Auto Scaling group to let go of it")
 	}
 	return at(Deleting, "")
-}
-
-// lessHealthy says how the successor falls short of the old balancer, if it does.
-func (m *migration) lessHealthy() string {
-	for _, l := range m.want.Listeners {
-		group := m.behind(l.Port)
-		old, shared := m.old.targets[l.Port]
-		if group == nil || !group.Targets.OK || shared && !old.OK {
-			return fmt.Sprintf("a read of the targets on port %d", l.Port)
-		}
-		if need := max(1, m.serving(old.Value)); m.serving(group.Targets.Value) < need {
-			return fmt.Sprintf("%d healthy nodes on port %d", need, l.Port)
-		}
-	}
-	return ""
-}
-
-// dark reports whether a port that the successor took over has no healthy target.
-func (m *migration) dark() (dark, read bool) {
-	ports := filter(m.old.ports(), m.wantsPort)
-	if len(ports) == 0 {
-		ports = []int32{m.want.Listeners[0].Port}
-	}
-	read = all(ports, func(port int32) bool {
-		l, group := m.listenerOn(port), m.behind(port)
-		return l == nil || l.TargetGroup == "" || group != nil && group.Targets.OK
-	})
-	return slices.ContainsFunc(ports, func(port int32) bool { return m.behind(port) == nil || healthy(m.behind(port).Targets) == 0 }), read
 }

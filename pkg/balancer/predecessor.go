@@ -1,9 +1,7 @@
 package balancer
 
 import (
-	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/member"
@@ -20,6 +18,9 @@ type predecessor struct {
 	scheme         spec.Scheme
 	securityGroups []string
 	targets        map[int32]member.Known[[]member.Target] // by port
+	dualstack      bool
+	// pools are what an Auto Scaling group may have attached of someone else's balancer.
+	pools []Ref
 	// protected is true unless deletion protection is known to be off.
 	protected bool
 	own       *site // if it is the cluster's
@@ -27,11 +28,14 @@ type predecessor struct {
 
 // link finds the balancer that this one replaces.
 func (s *site) link() {
-	if s.want == nil || s.want.Replaces == nil || s.Spec.State == spec.Absent || s.Spec.State == spec.Released {
+	if s.want == nil || s.want.Replaces == nil || s.Spec.State == spec.Released ||
+		s.Spec.State == spec.Absent && (s.entry.Protected || s.replaced(*s.want) != "") {
 		s.unlink()
 		return
 	}
 	m := &migration{site: s, Replaces: *s.want.Replaces}
+	// A record that was taken from someone else's balancer is given back, not deleted.
+	m.Revert = m.Revert || s.Spec.State == spec.Absent
 	switch name := s.replaced(*s.want); {
 	case m.Classic != "":
 		m.old = s.classic(m.Classic)
@@ -55,7 +59,7 @@ func (s *site) classic(name string) predecessor {
 	switch live, read := s.Snapshot.Classics[name]; {
 	case live != nil:
 		old.Alias, old.scheme, old.securityGroups, old.presence = live.Alias, live.Scheme, live.SecurityGroups, s.offered(live.Tags)
-		old.targets = map[int32]member.Known[[]member.Target]{}
+		old.pools, old.targets = []Ref{old.Ref}, map[int32]member.Known[[]member.Target]{}
 		for _, port := range live.Ports {
 			old.targets[port] = live.Targets
 		}
@@ -72,7 +76,7 @@ func (s *site) inherit(name string) predecessor {
 		return predecessor{Ref: Ref{Resource: balancerResource(name)}}
 	}
 	s.entry.Inherited = nil
-	if live == nil {
+	if live == nil || name == s.entry.AWSName { // no balancer is its own predecessor
 		return predecessor{Ref: Ref{Resource: balancerResource(name)}, presence: absent}
 	}
 	old := s.modern(live, name)
@@ -81,6 +85,9 @@ func (s *site) inherit(name string) predecessor {
 		if l.TargetGroup != "" && old.presence == ours {
 			s.entry.Inherited = add(s.entry.Inherited, l.TargetGroup)
 		}
+		if group := s.groupByARN(l.TargetGroup); group != nil {
+			old.pools = add(old.pools, group.ref())
+		}
 	}
 	return old
 }
@@ -88,7 +95,8 @@ func (s *site) inherit(name string) predecessor {
 func (s *site) modern(live *Balancer, name string) predecessor {
 	old := predecessor{
 		Ref: Ref{KindBalancer, live.ARN, balancerResource(name)}, Alias: live.Alias, meter: Meter{live.ARN, live.Type},
-		scheme: live.Scheme, securityGroups: live.SecurityGroups, targets: map[int32]member.Known[[]member.Target]{},
+		scheme: live.Scheme, dualstack: live.IPAddressType == spec.Dualstack, securityGroups: live.SecurityGroups,
+		targets: map[int32]member.Known[[]member.Target]{},
 	}
 	for _, l := range live.Listeners {
 		switch group := s.groupByARN(l.TargetGroup); {
@@ -116,53 +124,7 @@ func (old predecessor) serves() bool {
 	return slices.ContainsFunc(old.ports(), func(port int32) bool { return healthy(old.targets[port]) > 0 })
 }
 
-// narrower says whom the old balancer admits and the successor does not, if anyone.
-// Health checks ignore inbound rules, so health alone would not show it.
-func (m *migration) narrower() string {
-	live := m.live
-	if m.old.scheme == spec.InternetFacing && live.Scheme == spec.Internal {
-		return "the old balancer is internet-facing, and this one is internal"
-	}
-	if m.hadIPv6() && live.IPAddressType != spec.Dualstack {
-		return "the record has AAAA, and this balancer is not dualstack"
-	}
-	for _, port := range m.old.ports() {
-		if !m.wantsPort(port) {
-			return fmt.Sprintf("it has no listener on port %d", port)
-		}
-		admitted := m.sources(live.SecurityGroups, port)
-		for _, source := range m.sources(m.old.securityGroups, port) {
-			if source.CIDR.Addr().Is6() && !m.hadIPv6() {
-				continue
-			}
-			if m.old.scheme != live.Scheme {
-				source = Rule{CIDR: anyIPv4} // private clients will come from public addresses that no rule names
-			}
-			if !slices.ContainsFunc(admitted, func(r Rule) bool { return m.covers(r, source) }) {
-				return fmt.Sprintf("it does not admit %s on port %d", source.peer(), port)
-			}
-		}
-	}
-	return ""
-}
-
-// sources lists who may reach a port. A balancer with no security group admits everyone.
-func (m *migration) sources(groups []string, port int32) []Rule {
-	if len(groups) == 0 {
-		return []Rule{{CIDR: anyIPv4}, {CIDR: anyIPv6}}
-	}
-	return m.ingress(groups, port)
-}
-
-func (m *migration) covers(wide, narrow Rule) bool {
-	contains := func(r Rule) bool { return wide.CIDR.Overlaps(r.CIDR) && wide.CIDR.Bits() <= r.CIDR.Bits() }
-	switch network := m.Snapshot.Networks[m.live.VPC]; {
-	case narrow.CIDR.IsValid():
-		return contains(narrow)
-	case wide.peer() == narrow.peer() || wide.CIDR == anyIPv4:
-		return true
-	case narrow.Group != "" && network != nil: // a group's members are in the VPC
-		return all(network.CIDRs, func(cidr netip.Prefix) bool { return cidr.Addr().Is6() || contains(Rule{CIDR: cidr}) })
-	}
-	return false
+// letGo takes the old balancer off every group, and reports whether it is off them all.
+func (m *migration) letGo() bool {
+	return len(filter(m.old.pools, func(pool Ref) bool { return !m.detached(pool) })) == 0
 }

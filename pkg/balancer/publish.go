@@ -6,6 +6,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // outputs is the JSON that Terraform and scripts read.
@@ -48,16 +49,25 @@ func (s *site) publish() {
 	for _, l := range s.served() {
 		out.TargetGroups[l.Port] = l.TargetGroup
 	}
-	if s.Snapshot.SecurityGroups.OK && len(out.TargetGroups) > 0 {
+	if s.Snapshot.SecurityGroups.OK && len(out.TargetGroups) > 0 && !s.awaitsListener() {
 		text, _ := json.Marshal(out) // strings alone can't fail
 		s.setParameter(names.Outputs, s.entry.Name, string(text))
 	}
 }
 
+// awaitsListener keeps a reader of the first outputs from taking some listeners for all. One that AWS keeps refusing is not waited for long.
+func (s *site) awaitsListener() bool {
+	return s.want != nil && s.Snapshot.Parameters.Value[s.parameter(names.Outputs, s.entry.Name)] == "" && s.Now.Before(s.live.Created.Add(warmUp)) &&
+		!all(s.want.Listeners, func(l spec.Listener) bool { return s.listenerOn(l.Port) != nil })
+}
+
 // endpoints lists the endpoint parameters that lead to this balancer.
 func (s *site) endpoints() []string {
 	return filter(append([]string{s.entry.Name}, s.entry.Endpoints...), func(name string) bool {
-		return !slices.ContainsFunc(s.sites, func(o *site) bool { return o != s && slices.Contains(o.entry.Endpoints, name) })
+		return !slices.ContainsFunc(s.sites, func(o *site) bool {
+			// In a chain of replacements, the latest has the names of all before it.
+			return o != s && o.successor != s && o.presence != absent && slices.Contains(o.entry.Endpoints, name)
+		})
 	})
 }
 

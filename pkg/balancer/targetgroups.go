@@ -114,10 +114,13 @@ func (s *site) targetGroup(p pair, open string) (waitFor string) {
 // retireGroups deletes the target groups that no listener wants or uses.
 func (s *site) retireGroups(pairs []pair) {
 	for _, slot := range slices.Clone(s.entry.Slots) {
+		group, presence := s.group(slot.Name)
+		if presence == ours && s.forwardsTo(group) {
+			s.broken = append(s.broken, "retire/"+slot.Name)
+		}
 		if slices.ContainsFunc(pairs, func(p pair) bool { return p.name == slot.Name }) {
 			continue
 		}
-		group, presence := s.group(slot.Name)
 		switch {
 		case presence == absent || presence == foreign:
 			s.entry.Slots = without(s.entry.Slots, slot)

@@ -21,6 +21,8 @@ func (s *site) drop() {
 		s.tearDown()
 	case s.successor != nil: // its migration says when
 		s.publish()
+	case s.migration != nil && s.migration.status.Phase != Reverted && s.migration.status.Phase != Done:
+		s.after("its records to go back to "+s.migration.old.Resource, remove(s.ref(), true))
 	case s.entry.Protected && s.want != nil:
 		blocked("deletionProtection is on", "set deletionProtection: false on it")
 	case s.entry.Protected:
@@ -31,7 +33,7 @@ func (s *site) drop() {
 		return s.wantedElsewhere(r) && slices.ContainsFunc(s.Snapshot.Records[r], s.pointsHere)
 	}):
 		blocked("a record in the spec still points at it", "name it in the other balancer's replaces")
-	case !all(s.live.Listeners, s.idle) && slices.ContainsFunc(s.sites, func(o *site) bool { return inSpec(o) && !o.serves() }):
+	case !all(s.live.Listeners, s.idle) && slices.ContainsFunc(s.sites, func(o *site) bool { return inSpec(o) && o.successor == nil && !o.serves() }):
 		s.after("the spec's balancers to serve", remove(s.ref(), true))
 	default:
 		s.tearDown()
