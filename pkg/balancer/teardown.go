@@ -21,7 +21,7 @@ func (s *site) drop() {
 		s.tearDown()
 	case s.successor != nil: // its migration says when
 		s.publish()
-	case s.migration != nil && s.migration.status.Phase != Reverted && s.migration.status.Phase != Done:
+	case s.migration != nil && s.migration.old.presence != absent && s.migration.status.Phase != Reverted: // under state: absent
 		s.after("its records to go back to "+s.migration.old.Resource, remove(s.ref(), true))
 	case s.entry.Protected && s.want != nil:
 		blocked("deletionProtection is on", "set deletionProtection: false on it")

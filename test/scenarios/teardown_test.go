@@ -103,6 +103,19 @@ func TestAbsentInAMigrationGivesTheRecordBack(t *testing.T) {
 	})
 }
 
+func TestAbsentDoesNotWaitForAPredecessorThatIsGone(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 3, func(r *rig.Rig) {
+		m := onLegacyNLB(r)
+		spec := moveSpec(m.entry("next", "deletionProtection: false, replaces: {loadBalancer: legacy}"))
+		r.Put(spec)
+		m.reach(balancer.Warming)
+		rig.Must(r.ELB.DeleteLoadBalancer(t.Context(), &elb.DeleteLoadBalancerInput{LoadBalancerArn: &m.old.ARN}))
+		leaveBy(r, "absent", spec)
+		m.stands(m.old, false) // the record was never Fairlead's
+	})
+}
+
 func TestAbsentInAMigrationRemovesBothOfFairleadsBalancers(t *testing.T) {
 	t.Parallel()
 	rig.Run(t, 4, func(r *rig.Rig) {
