@@ -2,8 +2,11 @@ package cloud
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -13,8 +16,8 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 )
 
-// elbBatch is the most names or ARNs that an ELB describe call takes.
-const elbBatch = 20
+// slowRead is how long a read is waited for before the next is sent beside it.
+const slowRead = 700 * time.Millisecond
 
 // Catalog holds the descriptions and tags that ELB gives out in batches, so that many clusters can share the calls.
 type Catalog struct {
@@ -25,35 +28,6 @@ type Catalog struct {
 	// classicTags are by name.
 	classicTags shelf[map[string]string]
 	tagged      bool
-}
-
-// shelf holds what was found, and why other keys could not be read. A key in neither does not exist.
-type shelf[T any] struct {
-	found  map[string]T
-	failed map[string]error
-}
-
-// fill reads keys in batches. One missing or malformed key fails a whole batch, which is then split.
-func (s *shelf[T]) fill(keys []string, read func(batch []string, found map[string]T) error) {
-	if s.found == nil {
-		s.found, s.failed = map[string]T{}, map[string]error{}
-	}
-	var try func([]string)
-	try = func(batch []string) {
-		switch err := read(batch, s.found); {
-		case err == nil:
-		case !notFound(err) && code(err) != "ValidationError":
-			for _, key := range batch {
-				s.failed[key] = err
-			}
-		case len(batch) > 1:
-			try(batch[:len(batch)/2])
-			try(batch[len(batch)/2:])
-		}
-	}
-	for batch := range slices.Chunk(distinct(keys), elbBatch) {
-		try(batch)
-	}
 }
 
 // Pools describes the target groups and Classic balancers of some clusters. One
@@ -99,13 +73,8 @@ func (c *Client) Catalog(ctx context.Context, queries ...balancer.Query) *Catalo
 		names = append(names, q.Balancers...)
 	}
 	cat.balancers.fill(names, c.describeBalancers(ctx))
-	for _, name := range slices.Sorted(maps.Keys(cat.balancers.found)) {
-		b := cat.balancers.found[name]
-		var err error
-		if b.Listeners, err = c.listeners(ctx, b.ARN); err != nil {
-			cat.balancers.failed[name] = err
-		}
-		cat.balancers.found[name] = b
+	c.readListeners(ctx, cat, len(queries) > 1)
+	for _, b := range cat.balancers.found {
 		for _, l := range b.Listeners {
 			if _, known := cat.groups.found[l.TargetGroup]; !known {
 				others = append(others, l.TargetGroup)
@@ -115,6 +84,34 @@ func (c *Client) Catalog(ctx context.Context, queries ...balancer.Query) *Catalo
 	cat.groups.fill(others, c.describeGroups(ctx, true))
 	c.readTags(ctx, cat)
 	return cat
+}
+
+// readListeners goes on to the next balancer when one is slow, and gives up on it
+// early if the catalog is shared, so that one that hangs does not hold up the rest.
+func (c *Client) readListeners(ctx context.Context, cat *Catalog, shared bool) {
+	balancers := sortedValues(cat.balancers.found)
+	errs := make([]error, len(balancers))
+	var reads sync.WaitGroup
+	for i := range balancers {
+		read, done := context.WithCancel(ctx)
+		if shared {
+			defer time.AfterFunc(attemptTimeout, done).Stop()
+		}
+		reads.Go(func() {
+			defer done()
+			if balancers[i].Listeners, errs[i] = c.listeners(read, balancers[i].ARN); errs[i] != nil && read.Err() != nil && ctx.Err() == nil {
+				errs[i] = fmt.Errorf("DescribeListeners: no answer within %s", attemptTimeout)
+			}
+		})
+		select {
+		case <-read.Done():
+		case <-time.After(slowRead):
+		}
+	}
+	reads.Wait()
+	for i, b := range balancers {
+		cat.balancers.found[b.Name], cat.balancers.failed[b.Name] = b, errs[i]
+	}
 }
 
 func (c *Client) readTags(ctx context.Context, cat *Catalog) {
@@ -142,26 +139,6 @@ func (c *Client) readTags(ctx context.Context, cat *Catalog) {
 			})
 		})
 	cat.tagged = true
-}
-
-// get returns a copy of what was found, or nil if it does not exist; known is false if the read failed.
-func (s *shelf[T]) get(key, resource string, f *failures) (found *T, known bool) {
-	if !f.ok(resource, s.failed[key]) {
-		return nil, false
-	}
-	if value, ok := s.found[key]; ok {
-		return &value, true
-	}
-	return nil, true
-}
-
-// tagsOf is unknown, not untagged, for something that was described and then not found.
-func tagsOf(s *shelf[map[string]string], key, resource string, f *failures) (map[string]string, bool) {
-	tags, _ := s.get(key, resource, f)
-	if tags == nil {
-		return nil, false
-	}
-	return *tags, true
 }
 
 // group returns a target group with its tags.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,9 +14,8 @@ import (
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
-// inFlightLead is how much sooner a cluster with work in flight is due. It is
-// finite, so that clusters that are stuck can't starve the quiet ones.
-const inFlightLead = 10 * time.Minute
+// surveyWithin keeps a read that hangs from using up the sweep.
+const surveyWithin = 20 * time.Second
 
 // job is a cluster as a sweep first sees it.
 type job struct {
@@ -26,25 +24,8 @@ type job struct {
 	fingerprint string
 	// held means that a hook is waiting, moved that a node's state has changed, and edited that the spec has.
 	held, moved, edited bool
-	// pools is about how many target groups a look must read.
-	pools int
-}
-
-func (j job) rank() int {
-	switch {
-	case j.edited:
-		return 0
-	case j.moved:
-		return 1
-	}
-	return 2
-}
-
-func (j job) due() time.Time {
-	if j.before.InFlight {
-		return j.before.Checked.Add(-inFlightLead)
-	}
-	return j.before.Checked
+	// balancers is how many the spec has, and pools about how many target groups a look must read.
+	balancers, pools int
 }
 
 func (e *Engine) listSpecs(ctx context.Context) (specs, accepted map[string]store.Parameter, err error) {
@@ -56,9 +37,11 @@ func (e *Engine) listSpecs(ctx context.Context) (specs, accepted map[string]stor
 	return specs, accepted, errors.Join(err, acceptedErr)
 }
 
-// survey lists the clusters in the order in which to visit them, without any
-// ELB call. If the specs can't be listed, it goes by what the table knows.
+// survey lists the clusters and what has changed in them, without any ELB call.
+// If the specs can't be listed, it goes by what the table knows.
 func (in *invocation) survey(ctx context.Context) (jobs []job, specsErr error) {
+	ctx, cancel := context.WithTimeout(ctx, surveyWithin)
+	defer cancel()
 	var wg sync.WaitGroup
 	var items store.Items
 	var fleet *member.Fleet
@@ -89,29 +72,18 @@ func (in *invocation) survey(ctx context.Context) (jobs []job, specsErr error) {
 		j.edited = specsErr == nil && !source.Equal(j.before.Seen) && (source.Text != accepted[cluster].Text || !j.before.Checked.IsZero())
 		j.held = slices.ContainsFunc(notes(items, cluster, time.Now()), member.Note.AboutHook)
 		if r, _ := parse(accepted[cluster].Text, store.Revision{}); r.valid {
-			j.pools = len(r.External)
+			j.balancers, j.pools = len(r.LoadBalancers), len(r.External)
 			for _, b := range r.LoadBalancers {
 				j.pools += len(b.Listeners)
 			}
 			if fleet != nil {
 				var held bool
 				j.fingerprint, held = fleet.Glance(r.Nodes)
-				j.moved = !j.before.Checked.IsZero() && j.fingerprint != j.before.Fingerprint
+				j.moved = j.before.Fingerprint != "" && j.fingerprint != j.before.Fingerprint
 				j.held = held || j.held && !j.moved
 			}
 		}
 		jobs = append(jobs, j)
 	}
-	order(jobs, time.Now())
-	return jobs, specsErr
-}
-
-// order puts edited specs first, then changed nodes, then whatever has been due the longest.
-// With the table down all are equal, so each minute starts at another place.
-func order(jobs []job, now time.Time) {
-	if len(jobs) > 0 {
-		start := int(now.Unix()/60*batchSize) % len(jobs)
-		copy(jobs, slices.Concat(jobs[start:], jobs[:start]))
-	}
-	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), a.due().Compare(b.due())) })
+	return rotated(jobs, time.Now()), specsErr
 }

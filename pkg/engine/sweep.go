@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
@@ -20,12 +20,10 @@ import (
 const (
 	// mostClusters is how many clusters one deployment can check within a quarter of an hour.
 	mostClusters = 500
-	// batchSize is how many clusters share ELB's batched reads.
-	batchSize = 20
-	// callsPerPool is about what a quiet look costs for each target group, with the batches shared.
-	callsPerPool = 4.3
-	// A few clusters at once, so that one that hangs does not stop the rest.
-	visitors, tenders = 3, 6
+	// stalled is how long a visit may take without one whole look before the cluster is to blame, and not the sweep's end.
+	stalled = 30 * time.Second
+	// callsPerWatch is about how many calls a second it takes to watch a held hook.
+	callsPerWatch = 1.0 / 6
 )
 
 // newPace allows a third of an account's ELB rate: a burst of 40, and 10 a second.
@@ -37,8 +35,9 @@ type sweep struct {
 	pace *rate.Limiter
 	// fleetFindings are about the deployment, and go in each cluster's status.
 	fleetFindings []finding.Finding
-	slots         chan struct{}
-	watchers      sync.WaitGroup
+	running       sync.WaitGroup
+	// watching counts the clusters that have a hook held.
+	watching atomic.Int32
 
 	lock     sync.Mutex
 	statuses map[string]Status
@@ -49,7 +48,7 @@ func (in *invocation) sweep(ctx context.Context) error {
 	if leaseErr == nil {
 		defer give()
 	}
-	s := &sweep{invocation: in, pace: newPace(), slots: make(chan struct{}, tenders), statuses: map[string]Status{}}
+	s := &sweep{invocation: in, pace: newPace(), statuses: map[string]Status{}}
 	ctx = cloud.Paced(ctx, s.pace)
 	jobs, err := in.survey(ctx)
 	if len(jobs) > mostClusters {
@@ -61,11 +60,13 @@ func (in *invocation) sweep(ctx context.Context) error {
 	}
 	// The lease's holder may be dead, so nodes and hooks don't wait for it.
 	alone := !errors.Is(leaseErr, store.ErrHeld)
-	s.tendAll(ctx, slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return !j.held && (!j.moved || alone && len(jobs) == 1) }), alone)
-	if alone {
-		s.visitAll(ctx, jobs)
+	if !alone || len(jobs) != 1 || jobs[0].held { // or else the one visit is about to do it
+		s.tendAll(ctx, urgent(jobs), alone)
 	}
-	s.watchers.Wait()
+	if alone {
+		s.visitAll(ctx, inOrder(jobs))
+	}
+	s.running.Wait()
 	if err != nil {
 		return fmt.Errorf("listing the specs: %w", err)
 	}
@@ -75,29 +76,42 @@ func (in *invocation) sweep(ctx context.Context) error {
 	return nil
 }
 
-// tendAll sees to the membership of the clusters that can't wait for their turn, and leaves a watcher on each held hook.
+// tendAll sees to the clusters' membership, and may leave a watcher on each held hook. No cluster gets
+// a second look before all have had a first. It returns when that is done, but for those that are slow.
 func (s *sweep) tendAll(ctx context.Context, jobs []job, watch bool) {
+	lanes, started := newLanes(s.pace), make(chan struct{})
 	var first sync.WaitGroup
 	for batch := range slices.Chunk(jobs, batchSize) {
+		if ctx.Err() != nil {
+			break
+		}
 		passes, queries := s.passes(ctx, batch)
 		cat := s.cloud.Pools(ctx, queries...)
 		for _, p := range passes {
-			s.slots <- struct{}{}
+			leave := lanes.enter()
 			first.Add(1)
-			s.watchers.Go(func() {
+			s.running.Go(func() {
 				l, cat, _ := p.tend(ctx, cat)
-				<-s.slots
+				leave()
+				s.watching.Add(1)
+				defer s.watching.Add(-1)
 				first.Done()
 				for watch && !l.plan.Next.IsZero() && s.sleepUntil(ctx, l.plan.Next) {
-					s.slots <- struct{}{}
-					p.again(ctx, cat)
-					l, cat, _ = p.tend(ctx, cat)
-					<-s.slots
+					<-started
+					leave := lanes.enter()
+					if ctx.Err() == nil {
+						p.again(ctx, cat)
+						l, cat, _ = p.tend(ctx, cat)
+					}
+					leave()
 				}
 			})
 		}
 	}
-	first.Wait()
+	close(started)
+	soon, done := context.WithTimeout(ctx, 2*time.Second)
+	s.running.Go(func() { first.Wait(); done() })
+	<-soon.Done()
 }
 
 func (s *sweep) passes(ctx context.Context, jobs []job) (passes []*pass, queries []balancer.Query) {
@@ -118,58 +132,61 @@ func (s *sweep) passFor(j job, r records) *pass {
 	return p
 }
 
-// visitAll gives clusters a whole pass, in order, until the time or the calls run out.
+// visitAll gives clusters a whole pass, in order, until the time or the calls run out. One that is not visited stays due.
 func (s *sweep) visitAll(ctx context.Context, jobs []job) {
-	var visits errgroup.Group
-	visits.SetLimit(visitors)
-	for len(jobs) > 0 && ctx.Err() == nil {
-		batch := s.nextBatch(jobs)
-		if len(batch) == 0 {
-			break
-		}
-		jobs = jobs[len(batch):]
-		if len(batch) == 1 {
-			p := s.passFor(batch[0], s.unread(batch[0].cluster))
-			visits.Go(func() error { return s.record(p.converge(ctx)) })
+	lanes := newLanes(s.pace)
+	start := func(p *pass, cat *cloud.Catalog) {
+		leave := lanes.enter()
+		s.running.Go(func() {
+			defer leave()
+			s.visit(ctx, p, cat)
+		})
+	}
+	for len(jobs) > 0 && ctx.Err() == nil && s.callsLeft() >= 2*callsPerPool {
+		var batch []job
+		// The visits under way are about half done.
+		if batch, jobs = nextBatch(jobs, s.callsLeft()-width*callsPerPool/2); len(batch) == 1 {
+			start(s.passFor(batch[0], s.unread(batch[0].cluster)), nil)
 			continue
 		}
 		passes, queries := s.passes(ctx, batch)
 		cat := s.cloud.Catalog(ctx, queries...)
 		for _, p := range passes {
-			visits.Go(func() error {
-				if l, enough := p.screen(ctx, cat); enough {
-					return s.record(p.conclude(ctx, l))
-				}
-				return s.record(p.converge(ctx))
-			})
+			start(p, cat)
 		}
 	}
-	_ = visits.Wait() // a cluster that was not visited stays due
 }
 
-// nextBatch takes as many clusters as the calls that are left can check. One that
-// is sure to need its lease goes alone, as does one too large to read twice.
-func (s *sweep) nextBatch(jobs []job) []job {
-	calls := s.pace.Tokens() + time.Until(s.end).Seconds()*float64(s.pace.Limit())
-	if calls < 2*callsPerPool {
-		return nil
-	}
-	solo := func(j job) bool { return j.edited || j.pools == 0 || j.pools > batchSize/2 }
-	calls -= visitors * callsPerPool / 2 // the visits under way
-	n := 1
-	for ; n < min(len(jobs), batchSize) && !solo(jobs[0]) && !solo(jobs[n]); n++ {
-		if calls -= float64(jobs[n-1].pools) * callsPerPool; calls < float64(jobs[n].pools)*callsPerPool {
-			break
-		}
-	}
-	return jobs[:n]
+// callsLeft is how many ELB calls the visits can still count on. Watchers have as many lanes, so they take up to half.
+func (s *sweep) callsLeft() float64 {
+	perSecond := float64(s.pace.Limit())
+	perSecond -= min(float64(s.watching.Load())*callsPerWatch, perSecond/2)
+	return s.pace.Tokens() + time.Until(s.end).Seconds()*perSecond
 }
 
-func (s *sweep) record(status stored, err error) error {
+// visit takes the cluster's lease only if there is no shared catalog, or that shows something to do.
+func (s *sweep) visit(ctx context.Context, p *pass, cat *cloud.Catalog) {
+	start := time.Now()
+	var l look
+	var enough bool
+	if cat != nil {
+		l, enough = p.screen(ctx, cat)
+	}
+	var status stored
+	var err error
+	if enough {
+		status, err = p.conclude(ctx, l)
+	} else {
+		status, err = p.converge(ctx)
+	}
+	// Saying nothing would also leave it first in line for good.
+	if errors.Is(err, cloud.ErrOutOfTime) && time.Since(start) > stalled && p.ruling.valid {
+		slow := cloud.Failure{Resource: "cluster/" + p.Name, Err: fmt.Errorf("its reads took over %s, and did not end within the sweep", stalled)}
+		status, err = p.conclude(s.last, look{memberLook: memberLook{failures: []cloud.Failure{slow}}})
+	}
 	if err == nil {
 		s.lock.Lock()
 		defer s.lock.Unlock()
 		s.statuses[status.Cluster] = status.Status
 	}
-	return err
 }

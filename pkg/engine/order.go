@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// mostMoved is how many clusters whose nodes have changed, with no hook waiting, are tended before their
+	// turn. Only a visit records the change as seen, so tending them all could leave no time to get out of that.
+	mostMoved = 40
+	// mostInFlight is how many clusters with work in flight go before their turn, so that stuck ones can't starve the rest.
+	mostInFlight = 5
+	// batchSize is how many clusters share ELB's batched reads.
+	batchSize = 20
+	// callsPerPool is about what a quiet look costs for each target group, with the batches shared.
+	callsPerPool = 4.3
+)
+
+// rotated starts each minute at another place, which settles ties: with the table down, all clusters are equal.
+// Steps of the golden ratio leave no wide gap, whatever the number of clusters and the schedule.
+func rotated(jobs []job, now time.Time) []job {
+	_, part := math.Modf(float64(now.Unix()/60) * math.Phi)
+	start := int(part * float64(len(jobs)))
+	return slices.Concat(jobs[start:], jobs[:start])
+}
+
+// urgent lists the clusters whose membership can't wait for their turn. A hook
+// whose nodes have not changed comes last: it most likely needs only a heartbeat.
+func urgent(jobs []job) []job {
+	var moved, held []job
+	unhooked := 0
+	for _, j := range jobs {
+		switch {
+		case j.held && j.moved:
+			moved = append(moved, j)
+		case j.held:
+			held = append(held, j)
+		case j.moved && unhooked < mostMoved:
+			moved, unhooked = append(moved, j), unhooked+1
+		}
+	}
+	return append(moved, held...)
+}
+
+// inOrder puts edited specs first, then newly changed nodes, then some of the work in flight, then the longest unvisited.
+func inOrder(jobs []job) []job {
+	jobs = slices.SortedStableFunc(slices.Values(jobs), func(a, b job) int { return a.before.Checked.Compare(b.before.Checked) })
+	var edited, moved, inFlight, rest []job
+	for _, j := range jobs {
+		// A cluster that only events have got to has no fingerprint, without which a lost one would go unseen.
+		unsettled := j.before.InFlight || j.fingerprint != "" && j.before.Fingerprint == ""
+		switch {
+		case j.edited:
+			edited = append(edited, j)
+		case j.moved && !j.before.InFlight:
+			moved = append(moved, j)
+		case unsettled && len(inFlight) < mostInFlight:
+			inFlight = append(inFlight, j)
+		default:
+			rest = append(rest, j)
+		}
+	}
+	return slices.Concat(edited, moved, inFlight, rest)
+}
+
+// solo reports whether a cluster is better read alone. It may be likely to need its lease, and so a second
+// read, or too large to share a batch; or it may lack something, and one missing name fails a whole batch.
+func (j job) solo() bool {
+	amiss := !j.before.Checked.IsZero() && (!j.before.Converged || len(j.before.Balancers) < j.balancers)
+	return j.edited || amiss || j.pools == 0 || j.pools > batchSize/2
+}
+
+// nextBatch takes the first cluster, and as many that can share its reads as some calls will check.
+func nextBatch(jobs []job, calls float64) (batch, rest []job) {
+	if jobs[0].solo() {
+		return jobs[:1], jobs[1:]
+	}
+	for i, j := range jobs {
+		if j.solo() {
+			rest = append(rest, j)
+			continue
+		}
+		if calls -= float64(j.pools) * callsPerPool; i > 0 && (calls < 0 || len(batch) == batchSize) {
+			return batch, append(rest, jobs[i:]...)
+		}
+		batch = append(batch, j)
+	}
+	return batch, rest
+}
