@@ -130,8 +130,8 @@ func TestSwitchingAndDeletingAtOnceFailsConnections(t *testing.T) {
 		r.Boot(rig.Minimal)
 		client := m.client()
 		m.pointByHand(r.Live("api"), "A")
-		rig.Must(r.AutoScaling.DetachLoadBalancers(t.Context(), &autoscaling.DetachLoadBalancersInput{AutoScalingGroupName: new(rig.Group), LoadBalancerNames: []string{legacyName}}))
-		rig.Must(r.Classic.DeleteLoadBalancer(t.Context(), &classic.DeleteLoadBalancerInput{LoadBalancerName: new(legacyName)}))
+		rig.Must(r.AutoScaling.DetachLoadBalancers(r.T.Context(), &autoscaling.DetachLoadBalancersInput{AutoScalingGroupName: new(rig.Group), LoadBalancerNames: []string{legacyName}}))
+		rig.Must(r.Classic.DeleteLoadBalancer(r.T.Context(), &classic.DeleteLoadBalancerInput{LoadBalancerName: new(legacyName)}))
 		time.Sleep(5 * time.Minute)
 		if counts := client.Stop(); counts.Failed == 0 || counts.Failed == counts.Tried {
 			r.T.Errorf("clients should fail until their caches expire: %v", counts)

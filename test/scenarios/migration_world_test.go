@@ -43,6 +43,10 @@ func onLegacyClassic(r *rig.Rig) moveStory {
 	rig.Must(r.Classic.ConfigureHealthCheck(ctx, &classic.ConfigureHealthCheckInput{LoadBalancerName: new(legacyName), HealthCheck: &classictypes.HealthCheck{
 		Target: new("SSL:6443"), Interval: new(int32(10)), Timeout: new(int32(5)), HealthyThreshold: new(int32(2)), UnhealthyThreshold: new(int32(2)),
 	}}))
+	// Or it fails clients by itself whenever a zone's only node is replaced.
+	rig.Must(r.Classic.ModifyLoadBalancerAttributes(ctx, &classic.ModifyLoadBalancerAttributesInput{
+		LoadBalancerName: new(legacyName), LoadBalancerAttributes: &classictypes.LoadBalancerAttributes{CrossZoneLoadBalancing: &classictypes.CrossZoneLoadBalancing{Enabled: true}},
+	}))
 	r.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Classics: []string{legacyName}})
 	return servingLegacy(r)
 }

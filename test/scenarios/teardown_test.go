@@ -54,10 +54,10 @@ func TestAbsentLeavesTheAccountAsItWas(t *testing.T) {
 				nodes := r.AddSecurityGroup(sim.SecurityGroup{Name: "nodes", Tags: rig.Consent(), Ingress: []sim.Rule{sim.TCP(22, r.VPC.CIDR)}})
 				r.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: sim.Node{SecurityGroups: []string{nodes}}})
 				external := func(name string) string {
-					arn := rig.Must(r.ELB.CreateTargetGroup(t.Context(), &elb.CreateTargetGroupInput{
+					arn := rig.Must(r.ELB.CreateTargetGroup(r.T.Context(), &elb.CreateTargetGroupInput{
 						Name: &name, Protocol: "TCP", Port: new(int32(6443)), VpcId: &r.VPC.ID, Tags: []elbtypes.Tag{{Key: new(names.TagAllow), Value: new(string(names.Default))}},
 					})).TargetGroups[0].TargetGroupArn
-					rig.Must(r.ELB.RegisterTargets(t.Context(), &elb.RegisterTargetsInput{TargetGroupArn: arn, Targets: []elbtypes.TargetDescription{{Id: new(r.AddInstance(sim.Instance{}))}}}))
+					rig.Must(r.ELB.RegisterTargets(r.T.Context(), &elb.RegisterTargetsInput{TargetGroupArn: arn, Targets: []elbtypes.TargetDescription{{Id: new(r.AddInstance(sim.Instance{}))}}}))
 					return *arn
 				}
 				spec := fmt.Sprintf(`
@@ -110,7 +110,7 @@ func TestAbsentDoesNotWaitForAPredecessorThatIsGone(t *testing.T) {
 		spec := moveSpec(m.entry("next", "deletionProtection: false, replaces: {loadBalancer: legacy}"))
 		r.Put(spec)
 		m.reach(balancer.Warming)
-		rig.Must(r.ELB.DeleteLoadBalancer(t.Context(), &elb.DeleteLoadBalancerInput{LoadBalancerArn: &m.old.ARN}))
+		rig.Must(r.ELB.DeleteLoadBalancer(r.T.Context(), &elb.DeleteLoadBalancerInput{LoadBalancerArn: &m.old.ARN}))
 		leaveBy(r, "absent", spec)
 		m.stands(m.old, false) // the record was never Fairlead's
 	})
