@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/store"
+)
+
+func loadAWS(ctx context.Context, profile, region string) (aws.Config, error) {
+	return config.LoadDefaultConfig(ctx, config.WithSharedConfigProfile(profile), config.WithRegion(region))
+}
+
+// account is a deployment, reached with the operator's credentials.
+type account struct {
+	*app
+	id     names.Deployment
+	where  string // the region in use
+	engine *engine.Engine
+	store  *store.Store
+	cloud  *cloud.Client
+}
+
+func (a *app) connect(ctx context.Context) (*account, error) {
+	id, err := names.ParseDeployment(cmp.Or(a.deployment, a.getenv(names.DeploymentVariable)))
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := a.loadAWS(ctx, a.profile, a.region)
+	if err != nil {
+		return nil, fmt.Errorf("AWS settings: %w", err)
+	}
+	if cfg.Region == "" {
+		return nil, errors.New("no AWS region is set; give --region, or set AWS_REGION")
+	}
+	return &account{
+		app: a, id: id, where: cfg.Region, engine: engine.New(cfg, id, slog.New(actionLog{to: a.err})),
+		store: store.New(cloud.Configure(cfg), id), cloud: cloud.New(cloud.Configure(cfg)),
+	}, nil
+}
+
+// target is the cluster that a command acts on.
+type target struct {
+	*account
+	cluster names.Cluster
+}
+
+func (c *account) target(cluster string) target {
+	return target{c, names.Cluster{Deployment: c.id, Name: cluster}}
+}
+
+func (t target) path(folder names.Folder, within ...string) string {
+	return t.id.Parameter(folder, append([]string{t.cluster.Name}, within...)...)
+}
+
+// command is a command line for this cluster that reaches the same account as this run.
+func (t target) command(verb string, args ...string) string {
+	line := t.cluster.Command(verb, args...)
+	for _, flag := range [][]string{{"--region", t.region}, {"--profile", t.profile}} {
+		if flag[1] != "" {
+			line = strings.Replace(line, verb, verb+" "+names.Shell(flag...), 1)
+		}
+	}
+	return line
+}
+
+// storedSpecs are a cluster's spec as an operator last wrote it, and as Fairlead last accepted it.
+type storedSpecs struct{ source, accepted store.Parameter }
+
+func (t target) specs(ctx context.Context) (storedSpecs, error) {
+	found, err := t.store.Get(ctx, t.path(names.Specs), t.path(names.Accepted))
+	return storedSpecs{found[t.path(names.Specs)], found[t.path(names.Accepted)]}, failed("reading the spec", err)
+}
+
+func (s storedSpecs) none() bool { return s.source.Text+s.accepted.Text == "" }
+
+// ruling is the spec that Fairlead follows, or is about to. Its text is nil if neither is valid.
+func (s storedSpecs) ruling() (spec.Spec, []byte) {
+	for _, text := range []string{s.source.Text, s.accepted.Text} {
+		if parsed, _, err := spec.Parse([]byte(text)); err == nil {
+			return parsed, []byte(text)
+		}
+	}
+	return spec.Spec{}, nil
+}
+
+// noSpec names the region and the deployment, because a wrong one is the usual cause.
+func (t target) noSpec() error {
+	return fmt.Errorf("cluster %s has no spec: there is no parameter %s in %s\ncheck the name, --region and --deployment; a new cluster's spec is given with -f FILE",
+		t.cluster.Name, t.path(names.Specs), t.where)
+}
+
+// look plans the cluster with this text, or with the ruling spec if text is nil. Some of its reads may have failed.
+func (t target) look(ctx context.Context, text []byte) (engine.Preview, error) {
+	p, err := t.engine.Preview(ctx, t.cluster.Name, text)
+	if _, invalid := errors.AsType[spec.Problems](err); invalid {
+		return p, fmt.Errorf("the spec at %s is not valid, and no earlier one was accepted:\n%w", t.path(names.Specs), err)
+	} else if errors.Is(err, engine.ErrNoSpec) {
+		return p, t.noSpec()
+	}
+	return p, failed("reading the cluster's parameters", err)
+}
+
+// preview is a look in which every read succeeded: what a blind plan leaves out would pass for no change.
+func (t target) preview(ctx context.Context, text []byte) (engine.Preview, error) {
+	t.err.transient("reading AWS")
+	defer t.err.transient("")
+	p, err := t.look(ctx, text)
+	return p, cmp.Or(err, readsFailed(p.Failures))
+}
+
+func readsFailed(failures []cloud.Failure) error {
+	if len(failures) == 0 {
+		return nil
+	}
+	var errs []error
+	for _, f := range failures {
+		errs = append(errs, failed(f.Resource, f.Err))
+	}
+	return fmt.Errorf("not everything could be read from AWS:\n%w", errors.Join(errs...))
+}
+
+func (c *account) statuses(ctx context.Context, clusters ...string) ([]engine.Status, error) {
+	all, err := c.engine.Statuses(ctx, clusters...)
+	if store.NoTable(err) {
+		return nil, callError{fmt.Sprintf("there is no table %s in %s, so Fairlead is not deployed there under that name; check --region and --deployment", c.id.Table(), c.where), err}
+	}
+	return all, failed("reading the status", err)
+}
+
+func (t target) status(ctx context.Context) (engine.Status, error) {
+	all, err := t.statuses(ctx, t.cluster.Name)
+	if err != nil {
+		return engine.Status{}, err
+	}
+	return all[0], nil
+}
+
+// write stores a spec, or deletes it if text is nil, unless someone has written it since it was seen.
+func (t target) write(ctx context.Context, seen store.Revision, text []byte) (store.Revision, error) {
+	revision, err := t.store.Replace(ctx, t.path(names.Specs), seen, string(text))
+	if errors.Is(err, store.ErrChanged) {
+		return revision, fmt.Errorf("%s has changed since the plan was made, so it was left alone; run the command again for a new plan", t.path(names.Specs))
+	}
+	return revision, failed("writing "+t.path(names.Specs), err)
+}
+
+func (c *account) mark(ctx context.Context, marks []cloud.Mark, to *screen) error {
+	for _, m := range marks {
+		if err := c.cloud.Mark(ctx, m); err != nil {
+			return failed("tagging "+m.Resource, err)
+		}
+		to.line("Tagged %s: %s", m.Resource, member.Pairs(m.Tags))
+	}
+	return nil
+}
+
+// callError is a failed call to AWS, in plain words.
+type callError struct {
+	text  string
+	cause error
+}
+
+func (e callError) Error() string { return e.text }
+func (e callError) Unwrap() error { return e.cause }
+
+func failed(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return callError{doing + ": " + cloud.Explain(err), err}
+}

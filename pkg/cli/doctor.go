@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var from netip.Addr
+	cmd := &cobra.Command{
+		Use: "doctor CLUSTER [--from IP]", Short: "Find the first broken link between clients and the nodes",
+		Long: "Reads AWS live, so it needs neither Lambda nor the table. It walks record, balancer, ingress, listener, targets,\n" +
+			"the nodes' rules, health and hooks, and stops at the first broken link, with exit code 1.",
+		Example: "  fairlead doctor prod --from 203.0.113.7",
+	}
+	cmd.Flags().Func("from", "check that a client at this `IP` address is admitted", func(text string) (err error) {
+		if from, err = netip.ParseAddr(text); err != nil {
+			return errors.New("give one IPv4 or IPv6 address")
+		}
+		from = from.Unmap()
+		return nil
+	})
+	return a.onCluster(cmd, func(ctx context.Context, t target) error {
+		preview, err := t.preview(ctx, nil)
+		if err != nil {
+			return err
+		}
+		d := diagnose(preview, from, t.command("apply", "--local"))
+		if !a.json() {
+			d.print(a.out)
+		}
+		if err := emit(a, d); err != nil || d.Fine {
+			return err
+		}
+		return exitFailed
+	})
+}
+
+func (d diagnosis) print(s *screen) {
+	var rows []row
+	doubts := 0
+	for _, l := range d.Links {
+		switch l.State {
+		case linkSound:
+			rows = append(rows, row{green, []string{"ok", l.Link, l.Resource, l.Detail}})
+		case linkDoubtful:
+			doubts++
+			rows = append(rows, row{yellow, []string{"note", l.Link, l.Resource, l.Detail}})
+		case linkBroken:
+			rows = append(rows, row{red, []string{"BROKEN", l.Link, l.Resource}})
+		}
+	}
+	s.table("", rows)
+	s.line("")
+	if !d.Fine {
+		last := d.Links[len(d.Links)-1]
+		s.paint(red, "Cause: %s: %s", last.Resource, strings.ReplaceAll(last.Detail, "\n", "; "))
+		s.paint(bold, "To mend it: %s", last.Remedy)
+		return
+	}
+	if doubts > 0 {
+		s.paint(green, "AWS is fine for cluster %s, with %s.", d.Cluster, count(doubts, "note"))
+	} else {
+		s.paint(green, "AWS is fine for cluster %s.", d.Cluster)
+	}
+	s.line("If a client still fails, look at what is not checked: its DNS, routes, network ACLs, and the API server's certificate.")
+}

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/member"
+)
+
+// staleAfter is longer than a sweep takes to get round the largest fleet.
+const staleAfter = 20 * time.Minute
+
+type fleetStatus struct {
+	Clusters []engine.Status `json:"clusters"`
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := a.onCluster(&cobra.Command{
+		Use: "status [CLUSTER]", Short: "Show endpoints, health, holds and findings as Fairlead last saw them",
+		Example: "  fairlead status\n  fairlead status prod -o json",
+	}, func(ctx context.Context, t target) error {
+		s, err := t.status(ctx)
+		if err != nil {
+			return err
+		}
+		if stored, err := t.specs(ctx); err != nil {
+			return err
+		} else if stored.none() {
+			return t.noSpec()
+		}
+		if !a.json() {
+			printStatus(a.out, s, time.Now())
+		}
+		return emit(a, s)
+	})
+	one := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return one(cmd, args)
+		}
+		return a.everyStatus(cmd.Context())
+	}
+	return cmd
+}
+
+func (a *app) everyStatus(ctx context.Context) error {
+	acct, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	all, err := acct.statuses(ctx)
+	if err != nil {
+		return err
+	} else if a.json() {
+		return emit(a, fleetStatus{list(all)})
+	}
+	if len(all) == 0 {
+		a.out.line("Deployment %s has no clusters in %s.", acct.id, acct.where)
+	}
+	for i, s := range all {
+		if i > 0 {
+			a.out.line("")
+		}
+		printStatus(a.out, s, time.Now())
+	}
+	return nil
+}
+
+func printStatus(out *screen, s engine.Status, now time.Time) {
+	if s.Checked.IsZero() {
+		out.paint(yellow, "Cluster %s: no pass has checked it yet.", s.Cluster)
+		return
+	}
+	out.paint(bold, "Cluster %s: %s. Checked %s ago.", s.Cluster, headline(s), roughly(now.Sub(s.Checked)))
+	if now.Sub(s.Checked) > staleAfter && !s.Finished {
+		out.paint(red, "That is too long ago: sweeps have stopped, and what follows may no longer be true.")
+	}
+	for _, b := range s.Balancers {
+		out.line("")
+		out.paint(bold, "Balancer %s (%s): %s", b.Name, b.AWSName, b.State)
+		for _, name := range append([]string{b.DNSName}, b.Records...) {
+			out.line("  endpoint %s", name)
+		}
+		if m := b.Migration; m != nil && m.WaitingFor != "" {
+			out.line("  migration from %s: %s; waits for %s%s", m.From, m.Phase, m.WaitingFor, until(m.Until))
+		} else if m != nil {
+			out.line("  migration from %s: %s", m.From, m.Phase)
+		}
+		var rows []row
+		for _, p := range b.Ports {
+			rows = append(rows, targetRows(fmt.Sprintf("port %d", p.Port), p.Targets)...)
+		}
+		out.table("  ", rows)
+	}
+	for _, e := range s.External {
+		out.line("")
+		out.paint(bold, "External %s", e.Resource)
+		out.table("  ", targetRows("target", e.Targets))
+	}
+	if len(s.Waiting) > 0 {
+		out.line("")
+		out.paint(bold, "Holds:")
+	}
+	for _, w := range s.Waiting {
+		out.line("  %s", describeWait(w))
+	}
+	out.findings(s.Findings)
+}
+
+func headline(s engine.Status) string {
+	if s.State == "" {
+		return "no valid spec"
+	}
+	words := []string{string(s.State)}
+	either := func(holds bool, word string) {
+		if !holds {
+			word = "not " + word
+		}
+		words = append(words, word)
+	}
+	if ending(s.State) {
+		either(s.Finished, "finished")
+	} else {
+		either(s.Converged, "converged")
+		either(s.Ready, "ready")
+	}
+	text := fmt.Sprintf("%s, at version %d", strings.Join(words, ", "), s.Spec.Version)
+	if s.Seen.Modified.After(s.Spec.Modified) {
+		text += fmt.Sprintf(" (version %d was not accepted)", s.Seen.Version)
+	}
+	return text
+}
+
+var healthColours = map[member.Health]colour{member.Healthy: green, member.Unhealthy: red}
+
+func targetRows(label string, targets []member.Target) (rows []row) {
+	for _, t := range targets {
+		rows = append(rows, row{cmp.Or(healthColours[t.Health], yellow), []string{label, t.String(), string(t.Health), t.Reason}})
+	}
+	if len(rows) == 0 {
+		return []row{{red, []string{label, "none registered"}}}
+	}
+	return rows
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+type waited struct {
+	Cluster string `json:"cluster"`
+	For     string `json:"for"`
+	// Endpoints are DNS names by balancer, under --for endpoint.
+	Endpoints map[string]string `json:"endpoints"`
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	var condition, only string
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use: "wait CLUSTER --for endpoint|ready|gone", Short: "Wait for a cluster, in Terraform or a script",
+		Long: "endpoint: each balancer's DNS name is published. The names are printed, one a line, in the spec's order.\n" +
+			"ready:    the stored spec rules, and each listener and external pool has a healthy node.\n" +
+			"gone:     a released or absent cluster is no longer Fairlead's.",
+		Example: "  fairlead wait prod --for endpoint --balancer api\n  fairlead wait prod --for ready --timeout 30m",
+	}
+	cmd.Flags().StringVar(&condition, "for", "", "what to wait for: endpoint, ready or gone")
+	cmd.Flags().StringVar(&only, "balancer", "", "with --for endpoint, only this balancer")
+	cmd.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
+	offerWords(cmd, "for", "endpoint", "ready", "gone")
+	return a.onCluster(cmd, func(ctx context.Context, t target) error {
+		w := &waiter{target: t, only: only, endpoints: map[string]string{}}
+		check, known := map[string]func(context.Context, storedSpecs) (sight, error){"endpoint": w.endpoint, "ready": w.ready, "gone": w.gone}[condition]
+		if !known {
+			return misuse(cmd, "--for must be endpoint, ready or gone")
+		} else if only != "" && condition != "endpoint" {
+			return misuse(cmd, "--balancer goes only with --for endpoint")
+		}
+		err := a.await(ctx, timeout, pollEvery, func(ctx context.Context) (sight, error) {
+			stored, err := t.specs(ctx)
+			if err != nil {
+				return sight{}, err
+			}
+			if stored.none() { // Terraform may be about to store it
+				return sight{done: condition == "gone", waitingFor: "a spec at " + t.path(names.Specs) + " in " + t.where}, nil
+			}
+			if _, _, err := spec.Parse([]byte(stored.source.Text)); err != nil && stored.source.Text != "" {
+				return sight{}, fmt.Errorf("version %d of the spec is not valid:\n%w", stored.source.Version, err)
+			}
+			return check(ctx, stored)
+		})
+		switch {
+		case err != nil:
+			return err
+		case a.json():
+		case condition == "endpoint":
+			for _, name := range w.order {
+				a.out.line("%s", w.endpoints[name])
+			}
+		default:
+			a.out.paint(green, "Cluster %s is %s.", t.cluster.Name, condition)
+		}
+		return emit(a, waited{t.cluster.Name, condition, w.endpoints})
+	})
+}
+
+type waiter struct {
+	target
+	only      string
+	order     []string
+	endpoints map[string]string
+}
+
+func (w *waiter) endpoint(ctx context.Context, stored storedSpecs) (sight, error) {
+	ruling, _ := stored.ruling()
+	var paths, missing []string
+	w.order = nil
+	for _, b := range ruling.LoadBalancers {
+		if w.only == "" || w.only == b.Name {
+			w.order, paths = append(w.order, b.Name), append(paths, w.path(names.Endpoints, b.Name))
+		}
+	}
+	if len(paths) == 0 {
+		return sight{}, errors.New(strings.TrimSpace("the spec has no balancer " + w.only))
+	}
+	found, err := w.store.Get(ctx, paths...)
+	if err != nil {
+		return sight{}, failed("reading the endpoints", err)
+	}
+	for i, name := range w.order {
+		if w.endpoints[name] = found[paths[i]].Text; w.endpoints[name] == "" {
+			missing = append(missing, name)
+		}
+	}
+	seen := sight{done: len(missing) == 0, waitingFor: "the endpoint of " + strings.Join(missing, " and ")}
+	if !seen.done {
+		s, _ := w.status(ctx) // it only explains the wait, and whoever waits for a parameter may have no right to the table
+		seen.facts = factsOf(s)
+	}
+	return seen, nil
+}
+
+func (w *waiter) ready(ctx context.Context, stored storedSpecs) (sight, error) {
+	s, err := w.status(ctx)
+	switch {
+	case err != nil:
+		return sight{}, err
+	case !s.Seen.Equal(stored.source.Revision) || stored.source.Text != "" && !s.Spec.Equal(s.Seen) || time.Since(s.Checked) > staleAfter:
+		return sight{waitingFor: fmt.Sprintf("Fairlead to get to version %d", stored.source.Version)}, nil
+	case ending(s.State):
+		return sight{}, fmt.Errorf("the spec has state: %s, so the cluster will not become ready", s.State)
+	}
+	return sight{done: s.Ready, waitingFor: "a healthy node behind each listener", facts: factsOf(s)}, nil
+}
+
+func (w *waiter) gone(ctx context.Context, stored storedSpecs) (sight, error) {
+	if ruling, _ := stored.ruling(); !ending(ruling.State) {
+		return sight{waitingFor: "a spec with state: released or absent"}, nil
+	}
+	s, err := w.status(ctx)
+	if err != nil || !s.Seen.Equal(stored.source.Revision) {
+		return sight{waitingFor: fmt.Sprintf("Fairlead to get to version %d", stored.source.Version)}, err
+	}
+	return sight{done: s.Finished, waitingFor: "Fairlead to let go of the cluster", facts: factsOf(s)}, nil
+}
