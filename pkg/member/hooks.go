@@ -89,17 +89,21 @@ func (p *planner) launch(n Node, hook Pending, seen time.Time) {
 		p.do(Release{Pending: hook, Why: "it is not joining"})
 		return
 	}
-	reason := p.unread()
+	reason, why := p.unread(), "it need not wait to turn healthy"
 	for _, pool := range p.pools {
 		// Without the instances, any healthy target may be a staying node.
 		served := p.served(pool, n.ID) || !p.roster.Complete && Count(pool.Targets.Value, Healthy) > 0
-		if !n.fills(pool) && !p.retiring(pool) && served && pool.health(n) != Healthy {
+		switch {
+		case n.fills(pool) || p.retiring(pool) || !served:
+		case pool.health(n) == Healthy:
+			why = "it is healthy"
+		default:
 			reason = "it to turn healthy in " + pool.String()
 		}
 	}
 	switch bound := seen.Add(p.Spec.Nodes.LaunchTimeout); {
 	case reason == "":
-		p.do(Release{Pending: hook, Why: "healthy wherever another node is"})
+		p.do(Release{Pending: hook, Why: why})
 	case !p.Now.Before(bound):
 		p.since(noteLaunchLate, n.ID, "")
 		p.do(Release{Pending: hook, Why: "launchTimeout has passed"})
