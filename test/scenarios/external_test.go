@@ -46,6 +46,8 @@ func addExternalClassic(r *rig.Rig, name string) (dnsName string) {
 		Listeners: []classictypes.Listener{{Protocol: new("TCP"), LoadBalancerPort: 6443, InstancePort: new(int32(6443))}},
 		Tags:      []classictypes.Tag{{Key: new(names.TagAllow), Value: new("fairlead")}},
 	}))
+	rig.Must(r.Classic.ModifyLoadBalancerAttributes(ctx, &classic.ModifyLoadBalancerAttributesInput{LoadBalancerName: &name,
+		LoadBalancerAttributes: &classictypes.LoadBalancerAttributes{CrossZoneLoadBalancing: &classictypes.CrossZoneLoadBalancing{Enabled: true}}}))
 	time.Sleep(10 * time.Second)
 	return *out.DNSName
 }

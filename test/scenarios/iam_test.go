@@ -155,7 +155,7 @@ loadBalancers:
 		time.Sleep(12 * time.Minute)
 		awaitOnly(r, apiPool(r).Name, nodes...)
 		findings := r.Status().Findings
-		for _, remedy := range [][2]string{{"InternetFacing", ""}, {"HostedZones", r.Zone + ":www.example.com"}, {"HostedZones", otherZone}} {
+		for _, remedy := range [][2]string{{"InternetFacing", ""}, {"HostedZones", r.Zone + ":www.example.com"}, {"HostedZones", "api.example.org"}} {
 			if !slices.ContainsFunc(findings, func(f finding.Finding) bool {
 				return f.Code == finding.AccessDenied && strings.Contains(f.Remedy, remedy[0]) && strings.Contains(f.Remedy, remedy[1])
 			}) {

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -74,15 +75,23 @@ func TestAnInvalidSpecsFindingCarriesItsErrors(t *testing.T) {
 
 func TestAStaleReadOfAnOlderSpecIsRefused(t *testing.T) {
 	nodeStory(t, 3, 1, func(r *rig.Rig, _ []string) {
-		edited := time.Now()
+		path := names.Default.Parameter(names.Specs, rig.Cluster)
+		older := rig.Must(r.SSM.GetParameters(r.T.Context(), &ssm.GetParametersInput{Names: []string{path}})).Parameters[0]
+		older.Version = 7 // versions restart when a parameter is deleted, so only the time tells
 		r.Boot(strings.Replace(rig.Minimal, "name: api", "name: api, crossZone: false", 1))
-		r.Intercept(func(c sim.Call) sim.Fault {
-			if c.Service == sim.SSM && !c.Write {
-				return sim.Fault{Stale: time.Since(edited) + time.Second}
+		var staleReads atomic.Int32
+		r.Observe(func(c sim.Call) {
+			if out, ok := c.Output.(*ssm.GetParametersOutput); ok && out != nil {
+				if at := slices.IndexFunc(out.Parameters, func(p ssmtypes.Parameter) bool { return *p.Name == path }); at >= 0 {
+					out.Parameters[at] = older
+					staleReads.Add(1)
+				}
 			}
-			return sim.Fault{}
 		})
 		r.Silent()
+		if staleReads.Load() == 0 {
+			r.T.Error("no read was stale")
+		}
 	})
 }
 

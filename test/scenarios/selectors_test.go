@@ -45,6 +45,7 @@ func TestSelectorsAddUpAndTheirTextIsOnlyText(t *testing.T) {
 			awaitState(r, 5*time.Second, pool, id, "draining", "")
 		}
 		awaitOnly(r, pool, want...)
+		time.Sleep(time.Minute) // until both have stopped
 		r.Start(byID)
 		r.Start(byTag)
 		awaitOnly(r, pool, append(want, byID, byTag)...)
