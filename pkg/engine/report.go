@@ -41,7 +41,11 @@ func failure(code finding.Code, resource, doing string, err error) finding.Findi
 }
 
 func readFinding(resource string, err error) finding.Finding {
-	return failure(finding.ReadFailed, resource, "", err)
+	f := failure(finding.ReadFailed, resource, "", err)
+	if name, isRecord := strings.CutPrefix(resource, "record/"); isRecord && f.Code == finding.AccessDenied {
+		return f.WithRemedy("deploy the stack with the record in the HostedZones prop (-c hostedZones=ZONE_ID:%s); if it has that already, %s", name, f.Remedy)
+	}
+	return f
 }
 
 func readFindings(failures []cloud.Failure) (findings []finding.Finding) {
