@@ -4,7 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -125,6 +127,15 @@ func (old predecessor) serves() bool {
 }
 
 // letGo takes the old balancer off every group, and reports whether it is off them all.
+// Detaching empties it, so no group is asked while one that lacks consent would keep it from being deleted.
 func (m *migration) letGo() bool {
+	for _, g := range m.Snapshot.Attachments.Value {
+		pool, attached := first(m.old.pools, func(pool Ref) bool { return slices.Contains(g.Attached, pool.ID) })
+		if attached && !m.Cluster.Deployment.Allowed(g.Tags) {
+			m.find(finding.New(finding.ConsentMissing, "auto-scaling-group/"+g.Name, "%s is attached to it, so %s stays", pool.Resource, m.old.Resource).
+				WithRemedy("detach it, or tag the group %s=%s", names.TagAllow, m.Cluster.Deployment))
+			return false
+		}
+	}
 	return len(filter(m.old.pools, func(pool Ref) bool { return !m.detached(pool) })) == 0
 }

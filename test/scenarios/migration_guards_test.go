@@ -145,3 +145,20 @@ func TestASuccessorCannotAskForTheOldElasticIP(t *testing.T) {
 		}
 	})
 }
+
+func TestAGroupWithoutConsentKeepsTheClassicBalancer(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 5, func(r *rig.Rig) {
+		m := onLegacyClassic(r)
+		r.AddGroup(sim.Group{Name: "theirs", Classics: []string{legacyName}})
+		m.leaveClassic("delete: true")
+		findingSays(r, finding.ConsentMissing, "classic/legacy stays")
+		time.Sleep(3 * time.Minute)
+		m.stands(r.Live("next"), true)
+		if g, _ := r.Group(rig.Group); len(g.Classics) == 0 {
+			r.T.Error("it was detached from one group although it can't be deleted")
+		}
+		r.DeleteGroup("theirs")
+		m.finish()
+	})
+}

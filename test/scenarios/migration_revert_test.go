@@ -149,3 +149,21 @@ func TestPausingRestartsAMigrationsHold(t *testing.T) {
 		m.holdsAfresh()
 	})
 }
+
+func TestTheAutomaticWayBackReachesEveryZone(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 7, func(r *rig.Rig) {
+		m := onLegacyClassic(r)
+		first := r.Zone
+		r.Zone = r.SecondZone()
+		m.pointByHand(m.old, "A")
+		r.Putf("nodes: {autoScalingGroups: [cp]}\nloadBalancers: [{name: next, replaces: {classic: legacy}, dns: [{name: %[1]s, zoneId: %[2]s}, {name: %[1]s, zoneId: %[3]s}]}]",
+			movedName, first, r.Zone)
+		m.reach(balancer.Holding)
+		m.stands(r.Live("next"), true)
+		defer killAfterEachWrite(r, 2)()
+		m.changeEveryNode(func(n *sim.Node) { n.Unauthorized = true })
+		m.reach(balancer.Frozen)
+		m.stands(m.old, true)
+	})
+}
