@@ -129,6 +129,15 @@ func TestTerminateHooks(t *testing.T) {
 			w.after(4 * time.Minute)
 			w.target("api", "a", "")
 		}, "heartbeat terminate a"},
+		{"someone else's pool may drain for longer", func(w *world) {
+			draining(w)
+			w.pool("api").Ref.Role, w.pool("api").Tags = External, consent()
+			w.after(time.Hour)
+		}, "heartbeat terminate a"},
+		{"a group without the hook is held by someone else's", func(w *world) {
+			draining(w)
+			w.group("cp").Hooks.Value = w.group("cp").Hooks.Value[:1]
+		}, "put-hook cp fairlead-terminate"},
 		{"an id's earlier wait does not use up the bound", func(w *world) {
 			w.addPool("unread", Own).Targets = Known[[]Target]{}
 			w.node("cp", "a", "ReplacingRootVolume:Wait")
@@ -187,6 +196,11 @@ func TestTheLastNode(t *testing.T) {
 			w.Snapshot.Instances = Known[[]Instance]{}
 			w.after(11 * time.Minute)
 		}, "heartbeat terminate a; last-node-kept a"},
+		{"nor shorten the wait for one", func(w *world) {
+			w.onlyNodeLeaves()
+			w.Snapshot.Instances = Known[[]Instance]{}
+			w.after(9 * time.Minute)
+		}, "heartbeat terminate a"},
 		{"waits for a successor to turn healthy", func(w *world) {
 			successor(w)
 			w.after(9 * time.Minute)
@@ -227,6 +241,10 @@ func TestAGroupsHooks(t *testing.T) {
 			w.group("theirs").Hooks = Is([]Hook{{Name: "fairlead-launch", Metadata: "staging"}})
 			w.node("theirs", "x", "Pending:Wait")
 		}, "group-claimed theirs"},
+		{"a new group whose hooks can't be read may be another cluster's", func(w *world) {
+			w.Ledger.Groups, w.group("cp").Hooks = nil, Known[[]Hook]{}
+			w.node("cp", "c", "InService")
+		}, "stranger-kept api; stranger-kept api"},
 		{"go when it is dropped", func(w *world) { w.addGroup("old") }, deleted},
 		{"but not while it launches", func(w *world) {
 			w.addGroup("old")
