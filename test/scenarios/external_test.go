@@ -79,9 +79,9 @@ func TestExternalPoolsGetNodesFromTheFirstPassAndAreToldFromOurOwn(t *testing.T)
 
 		clients := []*sim.Traffic{r.Connect(sim.Client{Name: theirs.dnsName}), r.Connect(sim.Client{Name: legacy})}
 		r.Replace(nodes[0])
-		awaitSettled(r, rig.Group)
-		awaitOnly(r, theirs.group, append(inServiceIDs(r, rig.Group), stranger)...)
-		awaitOnly(r, "legacy", inServiceIDs(r, rig.Group)...)
+		awaitSettled(r)
+		awaitOnly(r, theirs.group, append(inServiceIDs(r), stranger)...)
+		awaitOnly(r, "legacy", inServiceIDs(r)...)
 		for _, client := range clients {
 			r.Unbroken(client)
 		}
@@ -142,7 +142,7 @@ func TestAnExternalPortIsOverriddenAndMovedWithoutAGap(t *testing.T) {
 		onPort(9443)
 		awaitOnly(r, theirs.group, nodes...)
 		r.Retire(nodes[0])
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		awaitOnly(r, theirs.group, nodes[1])
 		r.Unbroken(client)
 	})
@@ -161,8 +161,8 @@ func TestAttachLeavesExternalPoolsToTheGroupAndFollowsTheSelectors(t *testing.T)
 		r.Boot(fmt.Sprintf(spec, rig.Group, theirs.group))
 		start, client := time.Now(), r.Connect(sim.Client{Name: theirs.dnsName})
 		r.Replace(nodes[0])
-		awaitSettled(r, rig.Group)
-		awaitOnly(r, theirs.group, inServiceIDs(r, rig.Group)...)
+		awaitSettled(r)
+		awaitOnly(r, theirs.group, inServiceIDs(r)...)
 		if writes := slices.DeleteFunc(r.Writes(start), func(c sim.Call) bool { return c.Service == sim.AutoScaling }); attached(rig.Group) != 2 || len(writes) > 0 {
 			r.T.Errorf("%d pools are attached, and Fairlead sent %v", attached(rig.Group), writes)
 		}

@@ -80,7 +80,7 @@ func TestANodeIsNotRegisteredOnAnOldLook(t *testing.T) {
 	nodeStory(t, 5, 2, func(r *rig.Rig, _ []string) {
 		r.Stack.Stop()
 		late := scaleOutByOne(r, rig.Group)
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		start := time.Now()
 		r.Intercept(func(c sim.Call) sim.Fault {
 			if c.Operation == "DescribeAutoScalingGroups" {
@@ -103,7 +103,7 @@ func TestAWarmPoolsNodesJoinOnlyInServiceAndMayComeBack(t *testing.T) {
 		r.Boot(rig.Minimal)
 		pool, client := apiPool(r).Name, r.Connect(sim.Client{Name: r.Endpoint("api")})
 		warmed := scaleOutByOne(r, rig.Group) // and a new instance refills the pool
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		awaitOnly(r, pool, nodes[0], nodes[1], warmed)
 		refill := r.Members(rig.Group, "Warmed:Stopped")[0].ID
 		heldFor(r, hookEnd(r, "fairlead-launch", refill), 0, 5*time.Second)
@@ -114,10 +114,10 @@ func TestAWarmPoolsNodesJoinOnlyInServiceAndMayComeBack(t *testing.T) {
 		if heldFor(r, parked, 2*time.Minute, 6*time.Minute); parked.Destination != "WarmPool" {
 			r.T.Fatalf("the story needs it to return to the pool: %+v", parked)
 		}
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		r.Scale(rig.Group, 4)
 		awaitState(r, 10*time.Minute, pool, nodes[0], "healthy")
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		r.Unbroken(client)
 		allHooksReleased(r)
 	})
@@ -148,12 +148,12 @@ func TestAddressTargetsRollWhileAddressesAreReused(t *testing.T) {
 				dead, _ := r.Instance(nodes[0])
 				r.Terminate(dead.ID)
 				time.Sleep(2 * time.Minute)
-				awaitSettled(r, rig.Group)
-				awaitOnly(r, apiPool(r).Name, inServiceIDs(r, rig.Group)...)
+				awaitSettled(r)
+				awaitOnly(r, apiPool(r).Name, inServiceIDs(r)...)
 				replaceUnderTraffic(r, nodes[1])
 				scaleOutByOne(r, rig.Group)
-				awaitSettled(r, rig.Group)
-				awaitOnly(r, apiPool(r).Name, inServiceIDs(r, rig.Group)...)
+				awaitSettled(r)
+				awaitOnly(r, apiPool(r).Name, inServiceIDs(r)...)
 				if !slices.ContainsFunc(r.Members(rig.Group), func(i sim.Instance) bool { return i.IP == dead.IP }) {
 					r.T.Errorf("the story needs a node to reuse %s", dead.IP)
 				}

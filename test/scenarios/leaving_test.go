@@ -147,8 +147,8 @@ func TestHooksAreHeldToTheirBoundsWhileEveryReadFails(t *testing.T) {
 		}
 		r.Finding(finding.ReadFailed)
 		mend()
-		awaitSettled(r, rig.Group)
-		awaitOnly(r, apiPool(r).Name, inServiceIDs(r, rig.Group)...)
+		awaitSettled(r)
+		awaitOnly(r, apiPool(r).Name, inServiceIDs(r)...)
 	})
 }
 
@@ -220,7 +220,7 @@ func TestTheOnlyNodeServesUntilItsSuccessorDoes(t *testing.T) {
 			nodeStory(t, uint64(11+i), 1, func(r *rig.Rig, _ []string) {
 				client := r.Connect(sim.Client{Name: r.Endpoint("api")})
 				r.Roll(strategy)
-				awaitOnly(r, apiPool(r).Name, inServiceIDs(r, rig.Group)...)
+				awaitOnly(r, apiPool(r).Name, inServiceIDs(r)...)
 				r.Unbroken(client)
 				allHooksReleased(r)
 			})

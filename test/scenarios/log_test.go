@@ -19,7 +19,7 @@ func TestEachActionAndFindingIsALineWithItsClusterResourceAndSpecVersion(t *test
 		r.Finding(finding.SelectorEmpty)
 		start := time.Now()
 		r.Replace(nodes[0])
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		r.Converge()
 		lines := map[string]int{}
 		for _, l := range r.Log() {

@@ -12,14 +12,14 @@ import (
 )
 
 // nodeStory plays a story on a converged cluster of the minimal spec, whose nodes it is given.
-func nodeStory(t *testing.T, seed uint64, size int, story func(r *rig.Rig, nodes []string), adjust ...func(*sim.Settings)) {
+func nodeStory(t *testing.T, seed uint64, size int, story func(r *rig.Rig, nodes []string)) {
 	t.Helper()
 	t.Parallel()
 	rig.Run(t, seed, func(r *rig.Rig) {
 		nodes := r.Nodes(size)
 		r.Boot(rig.Minimal)
 		story(r, nodes)
-	}, adjust...)
+	})
 }
 
 // apiPool is the true state of the target group behind the balancer api.
@@ -63,8 +63,8 @@ func awaitOnly(r *rig.Rig, pool string, instances ...string) {
 	}
 }
 
-func inServiceIDs(r *rig.Rig, group string) (ids []string) {
-	for _, i := range r.Members(group, "InService") {
+func inServiceIDs(r *rig.Rig) (ids []string) {
+	for _, i := range r.Members(rig.Group, "InService") {
 		ids = append(ids, i.ID)
 	}
 	return ids
@@ -83,9 +83,9 @@ func scaleOutByOne(r *rig.Rig, group string) string {
 	return launched[len(launched)-1].ID
 }
 
-func awaitSettled(r *rig.Rig, group string) {
+func awaitSettled(r *rig.Rig) {
 	r.T.Helper()
-	awaitThat(r, time.Hour, "group "+group+" to settle", func() bool { return r.Settled(group) })
+	awaitThat(r, time.Hour, "the group to settle", func() bool { return r.Settled(rig.Group) })
 }
 
 // hookEnd waits for the end of a hook's latest hold on an instance.
@@ -175,7 +175,7 @@ func replaceUnderTraffic(r *rig.Rig, id string) {
 	r.T.Helper()
 	client := r.Connect(sim.Client{Name: r.Endpoint("api")})
 	r.Replace(id)
-	awaitSettled(r, rig.Group)
-	awaitOnly(r, apiPool(r).Name, inServiceIDs(r, rig.Group)...)
+	awaitSettled(r)
+	awaitOnly(r, apiPool(r).Name, inServiceIDs(r)...)
 	r.Unbroken(client)
 }

@@ -103,7 +103,7 @@ func TestAnEmptiedTableShortensNoHold(t *testing.T) {
 			time.Sleep(50 * time.Second)
 			r.Stack.EmptyTable()
 		}
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		r.Unbroken(client)
 		allHooksReleased(r)
 		r.Converge()
@@ -117,7 +117,7 @@ func TestAFrozenClusterHasItsHooksReleasedAndNothingElseWritten(t *testing.T) {
 		time.Sleep(time.Minute)
 		start := time.Now()
 		r.Replace(nodes[0])
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		time.Sleep(2 * time.Minute)
 		allHooksReleased(r)
 		for _, h := range r.HookOutcomes() {
@@ -129,7 +129,7 @@ func TestAFrozenClusterHasItsHooksReleasedAndNothingElseWritten(t *testing.T) {
 			}
 		}
 		r.Put(rig.Minimal)
-		awaitOnly(r, apiPool(r).Name, inServiceIDs(r, rig.Group)...)
+		awaitOnly(r, apiPool(r).Name, inServiceIDs(r)...)
 	})
 }
 
@@ -139,7 +139,7 @@ func TestGroupsKeepScalingAndNodesKeepServingWithFairleadDead(t *testing.T) {
 		client := r.Connect(sim.Client{Name: r.Endpoint("api")})
 		added := scaleOutByOne(r, rig.Group)
 		launch := hookEnd(r, "fairlead-launch", added)
-		awaitSettled(r, rig.Group)
+		awaitSettled(r)
 		r.Unbroken(client)
 		r.Retire(nodes[0])
 		for _, h := range []sim.HookOutcome{launch, hookEnd(r, "fairlead-terminate", nodes[0])} {
