@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -15,6 +16,9 @@ const (
 	attrProtection        = "deletion_protection.enabled"
 	attrCrossZone         = "load_balancing.cross_zone.enabled"
 	attrDNSFailover       = "target_group_health.dns_failover.minimum_healthy_targets.count"
+	attrFailOpen          = "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count"
+	attrPreserve          = "preserve_client_ip.enabled"
+	attrSecondaryIPs      = "secondary_ips.auto_assigned.per_subnet"
 	attrCutUnhealthy      = "target_health_state.unhealthy.connection_termination.enabled"
 	attrUnhealthyDraining = "target_health_state.unhealthy.draining_interval_seconds"
 
@@ -22,6 +26,12 @@ const (
 )
 
 func seconds(d time.Duration) string { return strconv.Itoa(int(d / time.Second)) }
+
+// count is 0 for an attribute that is missing or "off".
+func count(value string) int {
+	n, _ := strconv.Atoi(value)
+	return n
+}
 
 func balancerAttributes(b spec.LoadBalancer) map[string]string {
 	want := map[string]string{attrProtection: strconv.FormatBool(b.DeletionProtection)}
@@ -49,12 +59,19 @@ func listenerAttributes(b spec.LoadBalancer, l spec.Listener) map[string]string 
 
 // groupAttributes returns the attributes that Fairlead always sets, and the spec's others.
 func (s *site) groupAttributes(l spec.Listener, warming bool) (always, extra map[string]string) {
-	always = map[string]string{"deregistration_delay.timeout_seconds": seconds(s.Spec.Nodes.Drain), attrDNSFailover: "1"}
+	var live map[string]string
+	if group := s.behind(l.Port); group != nil && !warming {
+		live = group.Attributes.Value
+	}
+	// AWS refuses a failover count below the count at which the group fails open.
+	failover := max(1, count(l.TargetGroupAttributes[attrFailOpen]), count(live[attrFailOpen]))
+	always = map[string]string{"deregistration_delay.timeout_seconds": seconds(s.Spec.Nodes.Drain), attrDNSFailover: strconv.Itoa(failover)}
 	if l.Join {
 		always[attrDNSFailover] = "off" // or one sick target group would pull a zone from every listener
 	}
 	if s.want.Type == spec.NLB {
-		always["preserve_client_ip.enabled"] = strconv.FormatBool(l.PreserveClientIP)
+		// Health checks would go on passing while every client was shut out.
+		always[attrPreserve] = strconv.FormatBool(l.PreserveClientIP && (live[attrPreserve] != "false" || s.nodesAdmitClients(l)))
 		// Cut connections when a drain ends, so that kubelets reconnect, but
 		// not when a check fails, so that a graceful shutdown can finish.
 		always["deregistration_delay.connection_termination.enabled"] = "true"
@@ -87,23 +104,41 @@ func (s *site) attributes(ref Ref, scope string, live member.Known[map[string]st
 	}
 	last := len(sets) - 1
 	sets[last] = s.withRestores(scope+"/", live.Value, sets[last])
-	settled := true
-	for _, want := range sets {
-		old, values := map[string]string{}, map[string]string{}
-		for key, value := range want {
-			if was, listed := live.Value[key]; was != value {
-				values[key] = value
-				if listed {
-					old[key] = was
-				}
-			}
-		}
-		if len(values) > 0 {
-			settled = false
-			s.do(SetAttributes{change("set-attributes", ref.Resource, member.Pairs(old), member.Pairs(values)).cuts(values[attrCrossZone] == "false"), ref, values})
+	own := sets[last]
+	if want, set := own[attrSecondaryIPs]; set && count(want) < count(live.Value[attrSecondaryIPs]) {
+		s.find(finding.New(finding.ImmutableChange, ref.Resource, "AWS can't lower %s from %s to %s", attrSecondaryIPs, live.Value[attrSecondaryIPs], want).
+			WithRemedy("set it to %s in attributes, or add a balancer that replaces this one", live.Value[attrSecondaryIPs]))
+		delete(own, attrSecondaryIPs)
+	}
+	for key, value := range own {
+		// AWS will probably refuse a key that it does not list, and that must hold nothing up.
+		if _, listed := live.Value[key]; !listed {
+			s.setAttributes(ref, live.Value, map[string]string{key: value})
+			delete(own, key)
 		}
 	}
+	settled := true
+	for _, want := range sets {
+		settled = s.setAttributes(ref, live.Value, want) && settled
+	}
 	return settled
+}
+
+// setAttributes reports whether there was nothing to set.
+func (s *site) setAttributes(ref Ref, live, want map[string]string) bool {
+	old, values := map[string]string{}, map[string]string{}
+	for key, value := range want {
+		if was, listed := live[key]; was != value {
+			values[key] = value
+			if listed {
+				old[key] = was
+			}
+		}
+	}
+	if len(values) > 0 {
+		s.do(SetAttributes{change("set-attributes", ref.Resource, member.Pairs(old), member.Pairs(values)).cuts(values[attrCrossZone] == "false"), ref, values})
+	}
+	return len(values) == 0
 }
 
 func (s *site) withRestores(scope string, live, own map[string]string) map[string]string {
@@ -120,7 +155,8 @@ func (s *site) withRestores(scope string, live, own map[string]string) map[strin
 	for key, value := range own {
 		want[key] = value
 		_, saved := s.entry.Restore[scope+key]
-		if was, listed := live[key]; listed && !saved && was != value {
+		// Saved even if it is already right, or a later hand edit would pass for the earlier value.
+		if was, listed := live[key]; listed && !saved {
 			if s.entry.Restore == nil {
 				s.entry.Restore = map[string]string{}
 			}

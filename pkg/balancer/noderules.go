@@ -5,6 +5,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 func sharedRef(g SecurityGroup) Ref { return Ref{KindSecurityGroup, g.ID, securityResource(g.ID)} }
@@ -14,9 +15,13 @@ func (s *site) marked(r Rule) bool {
 	return !r.Egress && r.Description == s.Cluster.RuleMark(s.entry.Name)
 }
 
-// nodeRules keeps rules on the nodes' groups that admit the balancer: its group
-// peer, or the VPC if it has none. It returns what is still to happen.
-func (s *site) nodeRules(peer string, ports []nodePort, mayRevoke bool) (waitFor string) {
+// nodeRules keeps rules on the nodes' groups that admit the balancer: the first of
+// its groups, or the VPC if it has none. It returns what is still to happen.
+func (s *site) nodeRules(groups []string, ports []nodePort, mayRevoke bool) (waitFor string) {
+	peer := ""
+	if len(groups) > 0 {
+		peer = groups[0]
+	}
 	var want []Rule
 	for _, p := range ports {
 		rule := tcp(p.port)
@@ -39,10 +44,13 @@ func (s *site) nodeRules(peer string, ports []nodePort, mayRevoke bool) (waitFor
 			s.find(member.NoConsent(s.Cluster, securityResource(id)))
 		default:
 			s.entry.NodeGroups = add(s.entry.NodeGroups, id)
-			if !s.authorize(sharedRef(g), g.Rules, want) {
-				// The rules need the balancer's group, not the balancer, and a
-				// refused one must not stop that from being made.
-				waitFor, mayRevoke = unless(s.live == nil, "the nodes' rules"), false
+			if s.authorize(sharedRef(g), g.Rules, want) {
+				continue
+			}
+			mayRevoke = false
+			// A refused rule must not stop the balancer from being made, nor from using nodes that admit it anyway.
+			if s.live != nil && !all(ports, func(p nodePort) bool { return s.admitted(s.ingress([]string{id}, p.port), groups, p.ipv6) }) {
+				waitFor = "the nodes' rules"
 			}
 		}
 	}
@@ -77,22 +85,27 @@ func (s *site) revokeNodeRules(keep []Rule) {
 
 // reliedOn reports whether some node would be closed to the balancer without a rule.
 func (s *site) reliedOn(g SecurityGroup, r Rule) bool {
+	ports, _ := s.nodePorts(nil)
 	return !s.roster.Complete || slices.ContainsFunc(s.roster.Nodes, func(n member.Node) bool {
 		others := slices.DeleteFunc(s.ingress(n.SecurityGroups, r.From), func(other Rule) bool {
 			return s.marked(other) && !slices.ContainsFunc(s.Spec.Nodes.SecurityGroups, func(id string) bool { return slices.Contains(n.SecurityGroups, id) })
 		})
-		return n.Power != member.Dead && slices.Contains(n.SecurityGroups, g.ID) && !s.admitted(others)
+		// Only a rule that names the balancer's group is sure to admit clients whose addresses are preserved.
+		byGroup := slices.ContainsFunc(others, func(o Rule) bool { return slices.Contains(s.live.SecurityGroups, o.Group) })
+		preserves := slices.ContainsFunc(s.want.Listeners, func(l spec.Listener) bool { return l.PreserveClientIP && r.Opens(l.TargetPort) })
+		open := byGroup || !preserves && all(ports, func(p nodePort) bool { return p.port != r.From || s.admitted(others, s.live.SecurityGroups, p.ipv6) })
+		return n.Power != member.Dead && slices.Contains(n.SecurityGroups, g.ID) && !open
 	})
 }
 
-// admitted reports whether rules let the balancer in from each of its subnets.
-// A prefix list is not read, so it gets the benefit of the doubt.
-func (s *site) admitted(rules []Rule) bool {
-	return !slices.ContainsFunc(s.live.Subnets, func(m Mapping) bool {
+// admitted reports whether rules let the balancer in from each of its subnets, if it has
+// these groups. A prefix list is not read, so it gets the benefit of the doubt.
+func (s *site) admitted(rules []Rule, groups []string, ipv6 bool) bool {
+	return all(s.live.Subnets, func(m Mapping) bool {
 		subnet, _ := s.subnet(m.Subnet)
-		return !slices.ContainsFunc(rules, func(r Rule) bool {
-			return r.PrefixList != "" || slices.Contains(s.live.SecurityGroups, r.Group) || r.CIDR.Overlaps(subnet.CIDR) ||
-				r.CIDR.Addr().Is6() && slices.ContainsFunc(s.network.CIDRs, r.CIDR.Overlaps) && s.usesIPv6Targets()
+		return slices.ContainsFunc(rules, func(r Rule) bool {
+			return r.PrefixList != "" || slices.Contains(groups, r.Group) || !ipv6 && r.CIDR.Overlaps(subnet.CIDR) ||
+				ipv6 && r.CIDR.Addr().Is6() && slices.ContainsFunc(s.network.CIDRs, r.CIDR.Overlaps)
 		})
 	})
 }

@@ -109,8 +109,16 @@ func (p *planner) keepHolds() {
 
 // onlyReport turns the plan into findings. The holds go, so each starts afresh when the pause ends.
 func (p *planner) onlyReport() {
+	report := func(c member.Change) {
+		p.find(finding.New(finding.Drift, c.Resource, "%s, so not done: %s", p.Spec.State, c))
+	}
 	for _, a := range p.out.Actions {
-		p.find(finding.New(finding.Drift, a.Change().Resource, "%s, so not done: %s", p.Spec.State, a.Change()))
+		report(a.Change())
+	}
+	for _, w := range p.out.Waiting {
+		if !slices.Contains([]string{"check", "confirm-health-check"}, w.Verb) { // these change nothing
+			report(w.Change)
+		}
 	}
 	p.out.Actions, p.out.Waiting, p.out.Needs, p.out.Ledger = nil, nil, Needs{}, p.Ledger
 	p.out.Holds = p.Holds.Current(p.Now)
@@ -169,18 +177,16 @@ func (p *planner) detached(pool Ref) bool {
 		p.after("a read of the Auto Scaling groups", remove(pool, false))
 		return false
 	}
-	free := true
-	for _, g := range p.Snapshot.Attachments.Value {
-		if !slices.Contains(g.Attached, pool.ID) {
-			continue
-		}
-		free = false
-		if resource := "auto-scaling-group/" + g.Name; p.Cluster.Deployment.Allowed(g.Tags) {
+	users := filter(p.Snapshot.Attachments.Value, func(g member.Group) bool { return slices.Contains(g.Attached, pool.ID) })
+	// Detaching only some would take nodes from a pool that has to stay.
+	consented := all(users, func(g member.Group) bool { return p.Cluster.Deployment.Allowed(g.Tags) })
+	for _, g := range users {
+		if resource := "auto-scaling-group/" + g.Name; consented {
 			p.do(Detach{change("detach", resource, pool.Resource, ""), member.Attachment{Group: g.Name, Pool: pool.ID, Classic: pool.Kind == KindClassic}})
-		} else {
+		} else if !p.Cluster.Deployment.Allowed(g.Tags) {
 			p.find(finding.New(finding.ConsentMissing, resource, "%s is attached to it, and deleting that would make its launches fail", pool.Resource).
 				WithRemedy("detach it, or tag the group %s=%s", names.TagAllow, p.Cluster.Deployment))
 		}
 	}
-	return free
+	return len(users) == 0
 }

@@ -1,7 +1,6 @@
 package balancer
 
 import (
-	"slices"
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
@@ -27,8 +26,11 @@ func Recurring(repairs []Repair, now time.Time) ([]Repair, []finding.Finding) {
 	recent = recent[max(0, len(recent)-mostRepairs):]
 	var findings []finding.Finding
 	for _, r := range recent {
-		same := slices.DeleteFunc(slices.Clone(recent), func(o Repair) bool { return o.Change != r.Change })
-		if len(same) >= fightRepairs {
+		// It is the same repair whatever it found there, unless it is a removal, which has only that.
+		same := filter(recent, func(o Repair) bool {
+			return o.Verb == r.Verb && o.Resource == r.Resource && o.New == r.New && (r.New != "" || o.Old == r.Old)
+		})
+		if len(same) >= fightRepairs && r == same[len(same)-1] {
 			findings = append(findings, finding.New(finding.RepairRecurring, r.Resource, "repaired %d times or more in an hour: %s", fightRepairs, r.Change))
 		}
 	}

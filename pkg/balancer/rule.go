@@ -37,6 +37,10 @@ func (r Rule) same(other Rule) bool {
 	return r == other
 }
 
+func (r Rule) within(cidr netip.Prefix) bool {
+	return cidr.Overlaps(r.CIDR) && cidr.Bits() <= r.CIDR.Bits()
+}
+
 // Opens reports whether the rule lets its peer reach a TCP port.
 func (r Rule) Opens(port int32) bool {
 	return r.Protocol == "-1" || r.Protocol == "tcp" && r.From <= port && port <= r.To

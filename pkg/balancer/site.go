@@ -97,6 +97,10 @@ func (s *site) plan() {
 
 func (s *site) converge() {
 	if !s.findNetwork() || !s.sameType() {
+		if s.live != nil {
+			s.records()
+			s.tags()
+		}
 		s.publish()
 		return
 	}
@@ -136,21 +140,27 @@ func (s *site) mayCreate() bool {
 			WithRemedy("to have it made again under a new DNS name, run: %s", names.Shell("aws", "ssm", "delete-parameter", "--name", path)))
 		return false
 	}
-	for _, other := range s.Snapshot.Balancers {
-		for _, subnet := range s.want.Subnets {
-			if other != nil && slices.ContainsFunc(other.Subnets, func(m Mapping) bool { return sharesAddress(m, subnet) }) {
-				s.find(finding.New(finding.AddressInUse, s.resource(), "its address in %s belongs to %s", subnet.ID, other.Name))
-				return false
-			}
-		}
-	}
-	return s.migration == nil || s.migration.old.presence != unknown
+	free := all(s.want.Subnets, func(n spec.Subnet) bool {
+		return !s.addressTaken(Mapping{Subnet: n.ID, AllocationID: n.AllocationID, PrivateIPv4: n.PrivateIPv4Address, IPv6Address: n.IPv6Address})
+	})
+	return free && (s.migration == nil || s.migration.old.presence != unknown)
 }
 
-func sharesAddress(m Mapping, s spec.Subnet) bool {
-	return s.AllocationID != "" && s.AllocationID == m.AllocationID ||
-		s.PrivateIPv4Address != "" && s.PrivateIPv4Address == m.PrivateIPv4 && s.ID == m.Subnet ||
-		s.IPv6Address != "" && s.IPv6Address == m.IPv6Address
+// addressTaken reports, with a finding, whether another balancer holds a fixed address.
+func (s *site) addressTaken(want Mapping) bool {
+	for _, other := range s.Snapshot.Balancers {
+		if other != nil && other != s.live && slices.ContainsFunc(other.Subnets, want.sharesAddress) {
+			s.find(finding.New(finding.AddressInUse, s.resource(), "its address in %s belongs to %s", want.Subnet, other.Name))
+			return true
+		}
+	}
+	return false
+}
+
+func (m Mapping) sharesAddress(other Mapping) bool {
+	return m.AllocationID != "" && m.AllocationID == other.AllocationID ||
+		m.PrivateIPv4 != "" && m.PrivateIPv4 == other.PrivateIPv4 && m.Subnet == other.Subnet ||
+		m.IPv6Address != "" && m.IPv6Address == other.IPv6Address
 }
 
 // findNetwork settles the balancer's VPC, and reports whether that was read.

@@ -17,9 +17,13 @@ const zoneLag = 3 * time.Minute
 // up one zone at a time. AWS swaps a subnet within its zone only by remove, then add.
 func (s *site) zones(want []Mapping) {
 	var grow, extra []Mapping
+	blocked := false
 	for _, w := range want {
 		live, used := first(s.live.Subnets, func(m Mapping) bool { return m.Zone == w.Zone })
 		switch {
+		case !used && s.addressTaken(w):
+			blocked = true
+		case !used && slices.ContainsFunc(s.live.Subnets, w.sharesAddress): // its Elastic IP must first leave another zone
 		case !used:
 			grow = append(grow, w)
 		case live.Subnet == w.Subnet:
@@ -37,19 +41,17 @@ func (s *site) zones(want []Mapping) {
 	}
 	if len(grow) > 0 {
 		s.grow(grow)
-	} else {
+	} else if !blocked {
 		s.shrink(extra)
 	}
 }
 
 func (s *site) grow(more []Mapping) {
 	set := s.setSubnets(slices.Concat(s.keptSubnets(""), more))
-	for _, m := range more {
-		if key := s.zoneHold(m.Zone); !s.Holds.Started[key].IsZero() {
-			if until, over := s.hold(key, zoneLag); !over {
-				s.waitUntil(set, "the old subnet in "+m.Zone+" to be let go", until)
-				return
-			}
+	if key := s.zoneHold(); !s.Holds.Started[key].IsZero() {
+		if until, over := s.hold(key, zoneLag); !over {
+			s.waitUntil(set, "the subnet that it left to be let go", until)
+			return
 		}
 	}
 	s.after(unless(s.live.State != "provisioning", "the balancer to be active"), set)
@@ -71,7 +73,7 @@ func (s *site) shrink(extra []Mapping) {
 			if until, over := s.hold("shrink/"+s.entry.Name+"/"+subnetIDs(s.live.Subnets), zoneLag); !over {
 				s.waitUntil(set, "the other zones to settle", until)
 			} else {
-				s.out.Holds.Started[s.zoneHold(m.Zone)] = s.Now
+				s.out.Holds.Started[s.zoneHold()] = s.Now
 				s.do(set)
 			}
 			return
@@ -79,7 +81,7 @@ func (s *site) shrink(extra []Mapping) {
 	}
 }
 
-func (s *site) zoneHold(zone string) string { return "zone/" + s.entry.Name + "/" + zone }
+func (s *site) zoneHold() string { return "left-zone/" + s.entry.Name }
 
 // strands reports whether a listener would be left without a node that can serve.
 func (s *site) strands(rest []Mapping) bool {
