@@ -39,6 +39,8 @@ func (c *Client) ApplyMember(ctx context.Context, action member.Action) error {
 
 // ApplyBalancer carries out one action on a balancer or what belongs to it. A change of records returns its id.
 func (c *Client) ApplyBalancer(ctx context.Context, action balancer.Action) (changeID string, err error) {
+	unanswered := false
+	ctx = context.WithValue(ctx, unansweredKey{}, &unanswered)
 	switch a := action.(type) {
 	case balancer.CreateBalancer:
 		err = c.createBalancer(ctx, a)
@@ -63,7 +65,7 @@ func (c *Client) ApplyBalancer(ctx context.Context, action balancer.Action) (cha
 	case balancer.SetRule:
 		err = c.setRule(ctx, a)
 	case balancer.ChangeRecords:
-		return c.changeRecords(ctx, a)
+		changeID, err = c.changeRecords(ctx, a)
 	case balancer.Tag:
 		err = c.tag(ctx, a)
 	case balancer.Untag:
@@ -75,7 +77,10 @@ func (c *Client) ApplyBalancer(ctx context.Context, action balancer.Action) (cha
 	default:
 		err = fmt.Errorf("no way to carry out %T", action)
 	}
-	return "", err
+	if err != nil && unanswered {
+		err = unsure{err}
+	}
+	return changeID, err
 }
 
 func (c *Client) tag(ctx context.Context, a balancer.Tag) (err error) {

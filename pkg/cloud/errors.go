@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/smithy-go"
 )
 
@@ -68,8 +69,16 @@ func Denied(err error) bool {
 	return strings.HasPrefix(code(err), "AccessDenied") || code(err) == "UnauthorizedOperation"
 }
 
+// unsure is the error of a call's last attempt, after an earlier one went unanswered.
+type unsure struct{ error }
+
+func (u unsure) Unwrap() error { return u.error }
+
 // Refused reports whether a call certainly had no effect.
 func Refused(err error) bool {
+	if _, is := errors.AsType[unsure](err); is {
+		return false
+	}
 	answered, ok := errors.AsType[interface {
 		error
 		HTTPStatusCode() int
@@ -85,6 +94,9 @@ func Transient(err error) bool {
 
 // Explain words an error without its request id, so that the same fault reads the same each time.
 func Explain(err error) string {
+	if batch, ok := errors.AsType[*r53types.InvalidChangeBatch](err); ok && len(batch.Messages) > 0 {
+		return "ChangeResourceRecordSets: InvalidChangeBatch: " + strings.Join(batch.Messages, "; ") // its own message says nothing
+	}
 	operation, isCall := errors.AsType[*smithy.OperationError](err)
 	if api, ok := errors.AsType[smithy.APIError](err); ok && isCall {
 		return fmt.Sprintf("%s: %s: %s", operation.Operation(), api.ErrorCode(), api.ErrorMessage())

@@ -22,7 +22,7 @@ func (c *Client) Targets(ctx context.Context, cat *Catalog, refs []member.PoolRe
 		if _, exists := cat.classics.found[ref.Key]; exists && ref.Classic {
 			reads = append(reads, func() { pools[i].Targets = c.classicTargets(ctx, ref.Key, &f) })
 		} else if g, exists := cat.groups.found[ref.Key]; exists && !ref.Classic {
-			reads = append(reads, func() { pools[i].Targets = c.targets(ctx, g, &f) })
+			reads = append(reads, func() { pools[i].Targets = c.targets(ctx, &g, &f) })
 		}
 	}
 	fanOut(ctx, reads...)

@@ -9,14 +9,19 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/time/rate"
 )
 
-// attemptTimeout stops one call that hangs from using up a whole invocation.
-const attemptTimeout = 8 * time.Second
+// These stop a call that hangs from using up a whole invocation, so one that times
+// out is left to the next look. Membership must get by without the table, and gives it less.
+const (
+	attemptTimeout = 8 * time.Second
+	tableTimeout   = 2 * time.Second
+)
 
 // ErrOutOfTime is a paced call whose turn would come after the deadline. It was not sent.
 var ErrOutOfTime = errors.New("out of time")
@@ -24,6 +29,8 @@ var ErrOutOfTime = errors.New("out of time")
 type (
 	paceKey   struct{}
 	urgentKey struct{}
+	// unansweredKey holds a *bool, set when an attempt may have had an effect that its error does not show.
+	unansweredKey struct{}
 )
 
 // Paced returns a context whose ELB calls, retries included, wait for the limiter.
@@ -67,14 +74,21 @@ func (unrationed) GetRetryToken(context.Context, error) (func(error) error, erro
 
 func attempt(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
 	limiter, paced := ctx.Value(paceKey{}).(*rate.Limiter)
+	limit := attemptTimeout
 	switch service := awsmiddleware.GetServiceID(ctx); {
+	case service == dynamodb.ServiceID:
+		limit = tableTimeout
 	case !paced || service != elb.ServiceID && service != classic.ServiceID:
 	case ctx.Value(urgentKey{}) != nil:
 		limiter.Reserve()
 	case limiter.Wait(ctx) != nil:
 		return middleware.FinalizeOutput{}, middleware.Metadata{}, ErrOutOfTime
 	}
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return next.HandleFinalize(ctx, in)
+	out, metadata, err := next.HandleFinalize(ctx, in)
+	if unanswered, asked := ctx.Value(unansweredKey{}).(*bool); asked && err != nil && !Refused(err) {
+		*unanswered = true
+	}
+	return out, metadata, err
 }

@@ -46,7 +46,7 @@ func (c *Client) Balancers(ctx context.Context, cat *Catalog, q balancer.Query, 
 		vpcs, groups = append(vpcs, i.VPC), append(groups, i.SecurityGroups...)
 	}
 	together(
-		func() { c.details(ctx, cat, q, members.Pools, s, &f) },
+		func() { c.details(ctx, cat, q, members.Pools, &s, &f) },
 		func() { s.SubnetVPCs, s.Networks = c.networks(ctx, q, vpcs, subnets, &f) },
 		func() { s.SecurityGroups = c.securityGroups(ctx, q.Cluster, groups, &f) },
 		func() { s.Records = c.records(ctx, q.Records, &f) })
@@ -54,7 +54,7 @@ func (c *Client) Balancers(ctx context.Context, cat *Catalog, q balancer.Query, 
 }
 
 // details makes the ELB reads that take one resource a call.
-func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, pools []member.Pool, s balancer.Snapshot, f *failures) {
+func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, pools []member.Pool, s *balancer.Snapshot, f *failures) {
 	var reads []func()
 	addGroup := func(key string) {
 		g, known := cat.group(key, f)
@@ -68,7 +68,7 @@ func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, po
 		if at := slices.IndexFunc(pools, func(p member.Pool) bool { return p.ID == g.ARN }); at >= 0 {
 			g.Targets = pools[at].Targets
 		} else {
-			reads = append(reads, func() { g.Targets = c.targets(ctx, *g, f) })
+			reads = append(reads, func() { g.Targets = c.targets(ctx, g, f) })
 		}
 		if q.Cluster.Owns(g.Tags) || q.Foreign {
 			reads = append(reads, func() {

@@ -51,7 +51,7 @@ func targetGroup(in elbtypes.TargetGroup) balancer.TargetGroup {
 	}
 }
 
-func (c *Client) targets(ctx context.Context, g balancer.TargetGroup, f *failures) member.Known[[]member.Target] {
+func (c *Client) targets(ctx context.Context, g *balancer.TargetGroup, f *failures) member.Known[[]member.Target] {
 	out, err := c.elb.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &g.ARN})
 	if !f.ok("target-group/"+g.Name, err) {
 		return member.Known[[]member.Target]{}

@@ -67,7 +67,7 @@ func (p *pass) screen(ctx context.Context, cat *cloud.Catalog) (l look, enough b
 	}
 	p.refreshNotes(ctx)
 	members := p.lookAtMembers(ctx, cat, true)
-	if p.outdated(members) || p.carryOutMembers(ctx, members) {
+	if p.outdated(ctx, members) || p.carryOutMembers(ctx, members) {
 		return l, false
 	}
 	l = p.lookAtBalancers(ctx, cat, members)
@@ -199,7 +199,7 @@ func (p *pass) sendBalancer(ctx context.Context, a balancer.Action) (changeID st
 // dropItems removes what the table holds of a cluster that has no spec.
 func (p *pass) dropItems(ctx context.Context) error {
 	var errs []error
-	for _, key := range append(notesKeys(p.Name), store.HoldsKey(p.Name), store.StatusKey(p.Name)) {
+	for _, key := range append(workingKeys(p.Name), store.StatusKey(p.Name)) {
 		if _, exists := p.items[key]; exists {
 			errs = append(errs, p.store.Delete(ctx, key))
 		}

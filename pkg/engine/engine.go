@@ -10,7 +10,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 
@@ -58,7 +57,8 @@ func FromEnvironment() (*Engine, error) {
 type invocation struct {
 	*Engine
 	function events.Function
-	id       string
+	// id owns its leases. Lambda's request id would not do: a repeated invocation shares it.
+	id string
 	// last outlives the context that work is done in, by wrapUp.
 	last context.Context
 	// end is when work stops.
@@ -69,9 +69,6 @@ func (e *Engine) invoke(ctx context.Context, function events.Function) (*invocat
 	last, cancelLast := context.WithTimeout(ctx, events.Timeout)
 	hard, _ := last.Deadline()
 	in := &invocation{Engine: e, function: function, id: rand.Text(), last: last, end: hard.Add(-min(wrapUp, time.Until(hard)/4))}
-	if lambda, ok := lambdacontext.FromContext(ctx); ok && lambda.AwsRequestID != "" {
-		in.id = lambda.AwsRequestID
-	}
 	work, cancel := context.WithDeadline(last, in.end)
 	return in, work, func() { cancel(); cancelLast() }
 }

@@ -31,9 +31,7 @@ func (s *sweep) logMetrics() {
 				critical++
 			}
 		}
-		if slices.ContainsFunc(status.Findings, func(f finding.Finding) bool {
-			return f.Code == finding.NoHealthyTarget || f.Code == finding.BalancerVanished
-		}) {
+		if len(outages(status.Findings)) > 0 {
 			unserved++
 		}
 	}
@@ -43,4 +41,11 @@ func (s *sweep) logMetrics() {
 	}}}
 	s.log.Info("sweep", "_aws", header, names.MetricDimension, s.deployment, "clusters", len(s.statuses),
 		names.MetricSweeps, 1, names.MetricCritical, critical, names.MetricUnserved, unserved)
+}
+
+// outages are the findings which say that clients may have nothing to reach.
+func outages(findings []finding.Finding) []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
+		return f.Code != finding.NoHealthyTarget && f.Code != finding.BalancerVanished
+	})
 }

@@ -17,8 +17,8 @@ import (
 const (
 	// registerWithin is how old the nodes' states may be when one is registered.
 	registerWithin = 10 * time.Second
-	// releaseWithin is how old the list of pools may be when a terminate hook is released.
-	releaseWithin = 5 * time.Second
+	// actWithin is how old the spec and the list of pools may be when they are acted on.
+	actWithin = 5 * time.Second
 )
 
 // pass is the rounds for one cluster.
@@ -98,16 +98,23 @@ func (p *pass) refreshNotes(ctx context.Context) {
 	if time.Since(p.notesRead) < time.Second {
 		return
 	}
+	p.items, p.tableErr = p.store.Read(ctx, append(workingKeys(p.Name), store.StatusKey(p.Name))...)
 	p.notesRead = time.Now()
-	p.items, p.tableErr = p.store.Read(ctx, append(notesKeys(p.Name), store.HoldsKey(p.Name), store.StatusKey(p.Name))...)
 }
 
-// outdated reports whether a look would release a terminate hook although a pool may have been added since the records were read.
-func (p *pass) outdated(l memberLook) bool {
-	return time.Since(p.read) > releaseWithin && slices.ContainsFunc(l.plan.Actions, func(a member.Action) bool {
-		release, ok := a.(member.Release)
-		return ok && release.On == member.Terminate && p.untried(a)
+// outdated reports whether a look must be taken again before it is acted on. Without the lease, another
+// pass may have accepted a spec or made a pool since the records were read, so it reads them again.
+func (p *pass) outdated(ctx context.Context, l memberLook) bool {
+	acts := slices.ContainsFunc(l.plan.Actions, func(a member.Action) bool {
+		_, beat := a.(member.Heartbeat)
+		return !beat && p.untried(a)
 	})
+	if !acts || time.Since(p.read) <= actWithin {
+		return false
+	}
+	before := p.digest()
+	p.reload(ctx)
+	return p.digest() != before || slices.ContainsFunc(l.Snapshot.Pools, func(pool member.Pool) bool { return !pool.Exists.Value })
 }
 
 // tend runs one round of membership, which needs no lease. It returns the catalog to use next time.
@@ -117,8 +124,7 @@ func (p *pass) tend(ctx context.Context, cat *cloud.Catalog) (l memberLook, next
 	} else {
 		p.refreshNotes(ctx)
 	}
-	if l = p.lookAtMembers(ctx, cat, false); p.outdated(l) {
-		p.reload(ctx)
+	if l = p.lookAtMembers(ctx, cat, false); p.outdated(ctx, l) {
 		cat = p.cloud.Pools(ctx, p.input().Query())
 		l = p.lookAtMembers(ctx, cat, false)
 	}

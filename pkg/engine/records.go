@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -48,7 +47,9 @@ type records struct {
 
 var noteWriters = []events.Function{events.Register, events.Deregister, events.Reconcile}
 
-func notesKeys(cluster string) (keys []store.Key) {
+// workingKeys are a cluster's items but for its status, which outlives them.
+func workingKeys(cluster string) []store.Key {
+	keys := []store.Key{store.HoldsKey(cluster)}
 	for _, writer := range noteWriters {
 		keys = append(keys, store.NotesKey(string(writer), cluster))
 	}
@@ -62,7 +63,7 @@ func (e *Engine) load(ctx context.Context, clusters ...string) []records {
 		for _, folder := range []names.Folder{names.Specs, names.Accepted, names.Ledgers} {
 			paths = append(paths, e.deployment.Parameter(folder, cluster))
 		}
-		keys = append(append(keys, notesKeys(cluster)...), store.HoldsKey(cluster), store.StatusKey(cluster))
+		keys = append(append(keys, workingKeys(cluster)...), store.StatusKey(cluster))
 	}
 	shared := records{read: time.Now()}
 	var wg sync.WaitGroup
@@ -188,20 +189,18 @@ func (p *pass) saveHolds(next balancer.Holds) error {
 // forget removes the records of a cluster that has been released or torn down. The accepted
 // spec goes last: while it is there, a sweep comes back to finish this.
 func (p *pass) forget(ctx context.Context) error {
-	var errs []error
-	for _, key := range append(notesKeys(p.Name), store.HoldsKey(p.Name)) {
-		if _, exists := p.items[key]; exists || p.accepted.Text != "" {
-			errs = append(errs, p.store.Delete(ctx, key))
+	if p.ledgerText+p.accepted.Text == "" {
+		return nil
+	}
+	for _, key := range workingKeys(p.Name) {
+		if err := p.store.Delete(ctx, key); err != nil {
+			return err
 		}
 	}
 	for _, folder := range []names.Folder{names.Ledgers, names.Accepted} {
-		if errors.Join(errs...) == nil && p.ledgerText+p.accepted.Text != "" {
-			_, err := p.store.Put(ctx, p.path(folder), "")
-			errs = append(errs, err)
+		if _, err := p.store.Put(ctx, p.path(folder), ""); err != nil {
+			return err
 		}
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
 	}
 	p.ledgerText, p.accepted.Text = "", ""
 	return nil

@@ -72,6 +72,13 @@ func (p *pass) conclude(ctx context.Context, l look) (stored, error) {
 	if p.fingerprint != "" && len(l.memberLook.failures) == 0 {
 		s.Fingerprint = p.fingerprint
 	}
+	s.Digest = p.digest()
+	if p.parametersErr != nil {
+		s.State, s.Spec, s.Seen, s.Digest = before.State, before.Spec, before.Seen, before.Digest
+	}
+	if !s.Ready && (p.parametersErr != nil || len(l.failures) > 0) { // a failed read must not end an alarm
+		s.Findings = append(s.Findings, outages(before.Findings)...)
+	}
 	if before.Spec.Equal(s.Spec) { // what follows an edit is no repair
 		var recurring []finding.Finding
 		s.Repairs, recurring = balancer.Recurring(append(before.Repairs, p.repairs...), s.Checked)
@@ -83,9 +90,6 @@ func (p *pass) conclude(ctx context.Context, l look) (stored, error) {
 	asOf := p.read // without the lease, a pass that began later may already know better
 	if p.leased {
 		asOf = s.Checked
-	}
-	if p.parametersErr == nil {
-		s.Digest = p.digest()
 	}
 	if err := store.Save(p.last, p.store, store.StatusKey(p.Name), s.tidy(), asOf); err != nil && !errors.Is(err, store.ErrOutdated) {
 		s.Findings = append(s.Findings, tableFinding(p.Cluster, err))

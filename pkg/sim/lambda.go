@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/fairlead/fairlead/events"
@@ -127,7 +126,6 @@ func (d *Deployment) invoke(f events.Function, payload []byte) *invocation {
 		env, d.idle[f] = d.idle[f][n-1], d.idle[f][:n-1]
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), w.now.Add(events.Timeout))
-	ctx = lambdacontext.NewContext(ctx, &lambdacontext.LambdaContext{AwsRequestID: w.serial("request").uuid()})
 	inv := &invocation{
 		Invocation: Invocation{ID: len(w.invocations) + 1, Caller: d.Caller(f), Function: f, Payload: payload, Start: w.now},
 		env:        env, cancel: cancel, done: make(chan struct{}),

@@ -152,7 +152,7 @@ func (r Record) describe() r53types.ResourceRecordSet {
 
 func badBatch(format string, args ...any) error {
 	message := fmt.Sprintf(format, args...)
-	return &r53types.InvalidChangeBatch{Message: &message, Messages: []string{message}}
+	return &r53types.InvalidChangeBatch{Message: new("ChangeBatch errors occurred"), Messages: []string{message}}
 }
 
 func (z *hostedZone) parse(set *r53types.ResourceRecordSet) (Record, error) {

@@ -72,7 +72,7 @@ func Decode[T any](items Items, key Key) (value T) {
 // Read returns those of the items that exist.
 func (s *Store) Read(ctx context.Context, keys ...Key) (Items, error) {
 	items, table := Items{}, s.deployment.Table()
-	for batch := range slices.Chunk(keys, 100) {
+	for batch := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(keys))), 100) { // a repeated key fails a batch
 		wanted := ddbtypes.KeysAndAttributes{ConsistentRead: aws.Bool(true)}
 		for _, key := range batch {
 			wanted.Keys = append(wanted.Keys, key.attributes())
