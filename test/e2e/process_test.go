@@ -149,6 +149,6 @@ func made(target string, variables ...string) func() (string, error) {
 
 // Each further platform would cost minutes of compiling the SDK.
 var (
-	built  = made("functions", "GOARCH="+runtime.GOARCH)
+	built  = made("build", "GOARCH="+runtime.GOARCH)
 	packed = made("dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 )

@@ -17,7 +17,8 @@ import (
 )
 
 // proxy stands before moto and adds what it lacks: wait states, the calls that
-// end or renew them, a hook's metadata, and forgetting a deleted balancer.
+// end or renew them, a hook's metadata, a target group's default attributes,
+// and forgetting a deleted balancer.
 type proxy struct {
 	moto http.Handler
 
@@ -72,6 +73,8 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.amend(w, r, func(e *element) {
 			e.Children = slices.DeleteFunc(e.Children, func(c element) bool { return slices.Contains(p.deleted, c.Text) })
 		})
+	case "DescribeTargetGroupAttributes":
+		p.amend(w, r, addDefaultAttributes)
 	case "DeleteLoadBalancer":
 		p.deleted = append(p.deleted, call["LoadBalancerArn"]...)
 		p.moto.ServeHTTP(w, r)
@@ -113,6 +116,25 @@ func (e *element) set(key, field string, values map[string]string) {
 	if at >= 0 {
 		value := element{XMLName: xml.Name{Local: field}, Text: values[e.Children[at].Text]}
 		e.Children = append(slices.DeleteFunc(e.Children, func(c element) bool { return c.XMLName.Local == field }), value)
+	}
+}
+
+// addDefaultAttributes lists what AWS lists for an NLB's target group even when nobody has set it.
+func addDefaultAttributes(e *element) {
+	for _, attribute := range [][2]string{
+		{"deregistration_delay.connection_termination.enabled", "false"},
+		{"target_group_health.dns_failover.minimum_healthy_targets.count", "1"},
+		{"target_health_state.unhealthy.connection_termination.enabled", "true"},
+		{"target_health_state.unhealthy.draining_interval_seconds", "0"},
+	} {
+		listed := func(member element) bool {
+			return slices.ContainsFunc(member.Children, func(c element) bool { return c.Text == attribute[0] })
+		}
+		if e.XMLName.Local == "Attributes" && !slices.ContainsFunc(e.Children, listed) {
+			e.Children = append(e.Children, element{XMLName: xml.Name{Local: "member"}, Children: []element{
+				{XMLName: xml.Name{Local: "Key"}, Text: attribute[0]}, {XMLName: xml.Name{Local: "Value"}, Text: attribute[1]},
+			}})
+		}
 	}
 }
 

@@ -1,0 +1,71 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/fairlead/fairlead/pkg/member"
+)
+
+// applyTofu makes the NLB of testdata/tofu, and gives its DNS name.
+func applyTofu(a *account) string {
+	t := a.t
+	t.Helper()
+	check(t, os.CopyFS(a.dir, os.DirFS("testdata/tofu")))
+	write := func(name, content string) string {
+		check(t, os.WriteFile(filepath.Join(a.dir, name), []byte(content), 0o644))
+		return filepath.Join(a.dir, name)
+	}
+	write("terraform.tfvars.json", string(must(json.Marshal(map[string]any{"vpc": a.vpc, "subnets": a.private, "nodes": a.nodes()}))(t)))
+	// The provider is installed beside tofu. With only a mirror named, tofu asks no registry.
+	plugins := filepath.Join(filepath.Dir(must(exec.LookPath("tofu"))(t)), "..", "plugins")
+	providers := must(filepath.Glob(filepath.Join(plugins, "*", "hashicorp", "aws")))(t)
+	same(t, "the number of AWS providers in "+plugins, 1, len(providers))
+	write("versions.tf", fmt.Sprintf("terraform {\n  required_providers {\n    aws = { source = %q }\n  }\n}\n", must(filepath.Rel(plugins, providers[0]))(t)))
+	tofu := a.with("TF_CLI_CONFIG_FILE=" + write("tofurc", fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", plugins)))
+	tofu.run(t, "tofu", "init", "-no-color")
+	tofu.run(t, "tofu", "apply", "-no-color", "-auto-approve")
+	return tofu.run(t, "tofu", "output", "-raw", "dns_name")
+}
+
+func TestAnNLBFromOpenTofuIsAdoptedAsItIs(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t)
+	name, fairlead := applyTofu(a), filepath.Join(must(built())(t), "fairlead")
+	before := a.balancing()
+
+	spec := a.run(t, fairlead, "adopt", "prod", "legacy-api", "--yes")
+	t.Logf("adopt printed:\n%s", spec)
+	check(t, os.WriteFile(filepath.Join(a.dir, "prod.yaml"), []byte(spec), 0o644))
+
+	out, err := a.try(fairlead, "plan", "prod", "-f", "prod.yaml", "-o", "json")
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 2 {
+		t.Fatalf("plan should exit 2, since hooks and outputs are still to come: %v", err)
+	}
+	var plan struct{ Changes, Waiting []member.Change }
+	check(t, json.Unmarshal([]byte(out), &plan))
+	for _, change := range append(plan.Changes, plan.Waiting...) {
+		if !slices.Contains([]string{"tag", "put-hook", "publish"}, change.Verb) {
+			t.Errorf("the plan would %s", change)
+		}
+	}
+
+	reconcile := a.function("reconcile")
+	a.putSpec(spec)
+	reconcile.send("spec-change")
+	a.settle(reconcile)
+	same(t, "the balancer, its listener and its target group", before, a.balancing())
+	same(t, "the published endpoint", name, *a.endpoint("api").DNSName)
+	a.run(t, fairlead, "plan", "prod")
+
+	a.function("register").send("launched", a.launch())
+	same(t, "the targets after a launch", a.nodes(), a.targets(a.endpoint("api")))
+}
