@@ -81,18 +81,22 @@ func TestANodeIsNotRegisteredOnAnOldLook(t *testing.T) {
 		r.Stack.Stop()
 		late := scaleOutByOne(r, rig.Group)
 		awaitSettled(r)
-		start := time.Now()
-		r.Intercept(func(c sim.Call) sim.Fault {
-			if c.Operation == "DescribeAutoScalingGroups" {
-				return sim.Fault{DelayReply: 12 * time.Second}
+		r.Stack.Start(events.Reconcile)
+		slow := r.Intercept(func(c sim.Call) sim.Fault {
+			if c.Operation == "DescribeAutoScalingGroups" || c.Operation == "DescribeLifecycleHooks" {
+				return sim.Fault{DelayReply: 6 * time.Second}
 			}
 			return sim.Fault{}
 		})
-		r.Stack.Start()
-		time.Sleep(3 * time.Minute)
-		if len(callsSince(r, start, "DescribeTargetHealth")) == 0 || stateIn(r, apiPool(r).Name, late) != "" {
-			r.T.Error("want looks, but no registration on states 12 s old")
+		r.Stack.Stop(sim.Schedule)
+		r.Put(rig.Minimal + "# a pass with no sweep before it")
+		time.Sleep(time.Minute)
+		if state := stateIn(r, apiPool(r).Name, late); state != "" {
+			r.T.Errorf("it is %s, on states that were 12 s old", state)
 		}
+		slow()
+		r.Check(r.Stack.Invoke(events.Reconcile, nil))
+		awaitState(r, 0, apiPool(r).Name, late, "initial")
 	})
 }
 
