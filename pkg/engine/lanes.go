@@ -7,22 +7,20 @@ import (
 )
 
 const (
-	// width is how many passes it takes to keep the pace busy. More would only make each wait longer for its calls.
-	width = 3
 	// spacing spreads the passes' calls to the services that are not paced.
 	spacing = 20 * time.Millisecond
 	// patience is how long a pass waits for a lane before it looks for calls that are going spare.
 	patience = 200 * time.Millisecond
 )
 
-// lanes lets a few passes run at once, in order of arrival. Passes that hang
-// make no calls, so another may start beside them whenever calls are going spare.
+// lanes lets a few passes run at once, in order of arrival: more would only queue for their calls.
+// A pass that hangs makes none, so another may start beside it whenever calls are going spare.
 type lanes struct {
 	pace       *rate.Limiter
 	door, busy chan struct{}
 }
 
-func newLanes(pace *rate.Limiter) lanes {
+func newLanes(pace *rate.Limiter, width int) lanes {
 	return lanes{pace, make(chan struct{}, 1), make(chan struct{}, width)}
 }
 

@@ -24,6 +24,10 @@ const (
 	stalled = 30 * time.Second
 	// callsPerWatch is about how many calls a second it takes to watch a held hook.
 	callsPerWatch = 1.0 / 6
+	// When calls are short, hooks and visits share them as they do the lanes.
+	hookLanes, visitLanes = 3, 1
+	// lastLook is how long before the sweep's end a held hook gets a look, since the next sweep is 10 s away.
+	lastLook = 3 * time.Second
 )
 
 // newPace allows a third of an account's ELB rate: a burst of 40, and 10 a second.
@@ -79,7 +83,7 @@ func (in *invocation) sweep(ctx context.Context) error {
 // tendAll sees to the clusters' membership, and may leave a watcher on each held hook. No cluster gets
 // a second look before all have had a first. It returns when that is done, but for those that are slow.
 func (s *sweep) tendAll(ctx context.Context, jobs []job, watch bool) {
-	lanes, started := newLanes(s.pace), make(chan struct{})
+	lanes, started := newLanes(s.pace, hookLanes), make(chan struct{})
 	var first sync.WaitGroup
 	for batch := range slices.Chunk(jobs, batchSize) {
 		if ctx.Err() != nil {
@@ -96,7 +100,7 @@ func (s *sweep) tendAll(ctx context.Context, jobs []job, watch bool) {
 				s.watching.Add(1)
 				defer s.watching.Add(-1)
 				first.Done()
-				for watch && !l.plan.Next.IsZero() && s.sleepUntil(ctx, l.plan.Next) {
+				for watch && !l.plan.Next.IsZero() && s.sleepUntil(ctx, s.nextLook(l.plan.Next)) {
 					<-started
 					leave := lanes.enter()
 					if ctx.Err() == nil {
@@ -112,6 +116,13 @@ func (s *sweep) tendAll(ctx context.Context, jobs []job, watch bool) {
 	soon, done := context.WithTimeout(ctx, 2*time.Second)
 	s.running.Go(func() { first.Wait(); done() })
 	<-soon.Done()
+}
+
+func (s *sweep) nextLook(wanted time.Time) time.Time {
+	if last := s.end.Add(-lastLook); wanted.After(last) && time.Until(last) > 0 {
+		return last
+	}
+	return wanted
 }
 
 func (s *sweep) passes(ctx context.Context, jobs []job) (passes []*pass, queries []balancer.Query) {
@@ -134,7 +145,7 @@ func (s *sweep) passFor(j job, r records) *pass {
 
 // visitAll gives clusters a whole pass, in order, until the time or the calls run out. One that is not visited stays due.
 func (s *sweep) visitAll(ctx context.Context, jobs []job) {
-	lanes := newLanes(s.pace)
+	lanes := newLanes(s.pace, visitLanes)
 	start := func(p *pass, cat *cloud.Catalog) {
 		leave := lanes.enter()
 		s.running.Go(func() {
@@ -144,8 +155,7 @@ func (s *sweep) visitAll(ctx context.Context, jobs []job) {
 	}
 	for len(jobs) > 0 && ctx.Err() == nil && s.callsLeft() >= 2*callsPerPool {
 		var batch []job
-		// The visits under way are about half done.
-		if batch, jobs = nextBatch(jobs, s.callsLeft()-width*callsPerPool/2); len(batch) == 1 {
+		if batch, jobs = nextBatch(jobs, s.callsLeft()-callsPerPool); len(batch) == 1 {
 			start(s.passFor(batch[0], s.unread(batch[0].cluster)), nil)
 			continue
 		}
@@ -157,11 +167,11 @@ func (s *sweep) visitAll(ctx context.Context, jobs []job) {
 	}
 }
 
-// callsLeft is how many ELB calls the visits can still count on. Watchers have as many lanes, so they take up to half.
+// callsLeft is how many ELB calls the visits can still count on, once the held hooks have had theirs.
 func (s *sweep) callsLeft() float64 {
-	perSecond := float64(s.pace.Limit())
-	perSecond -= min(float64(s.watching.Load())*callsPerWatch, perSecond/2)
-	return s.pace.Tokens() + time.Until(s.end).Seconds()*perSecond
+	seconds, held := time.Until(s.end).Seconds(), float64(s.watching.Load())
+	calls := s.pace.Tokens() + seconds*float64(s.pace.Limit())
+	return max(calls-held*(seconds*callsPerWatch+1), calls*visitLanes/(hookLanes+visitLanes))
 }
 
 // visit takes the cluster's lease only if there is no shared catalog, or that shows something to do.
