@@ -76,9 +76,8 @@ dist: functions ## Pack the command for PLATFORMS and the function zips, with ch
 soak: ## Run 10,000 seeded fault runs
 	$(OFFLINE) go test ./test/faults -run TestSeeds -timeout 12h -seeds 10000
 
-bench: ## Measure calls, delays, memory and cost, each beside its target
+bench: $(RIE)/aws-lambda-rie ## Measure calls, delays, memory and cost, each beside its target
 	$(OFFLINE) PATH="$(CURDIR)/$(RIE):$$PATH" go run ./test/bench
-bench: $(RIE)/aws-lambda-rie
 
 fuzz: ## Fuzz the spec parser for FUZZTIME
 	go test ./pkg/spec -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)

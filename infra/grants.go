@@ -91,7 +91,7 @@ func storeGrants(s settings) []grant {
 	}
 	for _, function := range functions {
 		if roleOf[function] != reconcile {
-			out = append(out, grant{to: roleOf[function], actions: do("dynamodb", "PutItem DeleteItem"), on: table,
+			out = append(out, grant{to: roleOf[function], actions: do("dynamodb", "PutItem"), on: table,
 				when: []condition{allLike("dynamodb:LeadingKeys", names.NotesPrefix(string(function))+"*")},
 				why:  "Keep the function's own notes on nodes, and no other item"})
 		}

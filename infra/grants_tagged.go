@@ -3,6 +3,8 @@ package infra
 import (
 	"slices"
 
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+
 	"github.com/fairlead/fairlead/pkg/names"
 )
 
@@ -11,6 +13,7 @@ import (
 // it creates something, and the consent tag never.
 func ownedGrants(s settings) []grant {
 	groups := arns("ec2", "security-group/*")
+	anyonesVPC := "arn:" + *awscdk.Aws_PARTITION() + ":ec2:" + *awscdk.Aws_REGION() + ":*:vpc/*"
 	resources := slices.Concat(arns(elb, "*"), groups)
 	owned := []condition{equals("aws:ResourceTag/"+names.TagDeployment, string(s.deployment))}
 	born := []condition{equals("aws:RequestTag/"+names.TagDeployment, string(s.deployment)), without(names.TagAllow)}
@@ -23,8 +26,8 @@ func ownedGrants(s settings) []grant {
 			why: "Create an owned NLB or ALB; internal only, unless `InternetFacing` is set"},
 		{to: writesAll, actions: slices.Concat(do(elb, "CreateTargetGroup"), do("ec2", "CreateSecurityGroup")), on: resources, when: born,
 			why: "Create an owned target group or security group"},
-		{to: writesAll, actions: do("ec2", "CreateSecurityGroup"), on: arns("ec2", "vpc/*"),
-			why: "EC2 also checks the VPC in which a group is created"},
+		{to: writesAll, actions: do("ec2", "CreateSecurityGroup"), on: []string{anyonesVPC},
+			why: "EC2 also checks the VPC in which a group is created, which may be shared by another account"},
 		{to: writesAll, actions: do(elb, "CreateListener"), on: arns(elb, "*"), when: slices.Concat(owned, born),
 			why: "Create an owned listener on an owned balancer"},
 		{to: writesAll, actions: do(elb, "AddTags"), on: arns(elb, "*"),
