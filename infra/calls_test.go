@@ -39,7 +39,7 @@ func TestAnOperatorMayMakeExactlyTheCallsInTheCode(t *testing.T) {
 	}
 	for _, g := range everyGrant(t) {
 		for _, action := range g.actions {
-			if !g.indirect && g.to&(reader|operator|operatorRecords) != 0 {
+			if !g.indirect && g.to&(reader|operator|localPass|localRecords) != 0 {
 				granted[action] = true
 			}
 		}

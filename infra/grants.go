@@ -15,9 +15,9 @@ const (
 	membership   = register | deregister | reconcile
 	readsNodes   = membership | reader
 	readsAll     = reconcile | reader
-	writesNodes  = membership | operator
-	writesAll    = reconcile | operator
-	writesRecord = reconcile | operatorRecords
+	writesNodes  = membership | localPass
+	writesAll    = reconcile | localPass
+	writesRecord = reconcile | localRecords
 )
 
 const elb = "elasticloadbalancing"

@@ -65,7 +65,7 @@ func table(granted []grant, indirect bool) string {
 	out := "| Actions | Who | Why |\n|---|---|---|\n"
 	for _, row := range rows {
 		var who []string
-		for bit, name := range []string{"register", "deregister", "reconcile", "reader", "operator", "operator"} {
+		for bit, name := range []string{"register", "deregister", "reconcile", "reader", "operator", "local", "local"} {
 			if row.to&(1<<bit) != 0 {
 				who = append(who, name)
 			}

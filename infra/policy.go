@@ -24,9 +24,10 @@ const (
 	deregister
 	reconcile
 	reader
-	// operator adds to reader, and operatorRecords to both.
+	// An operator has reader and these three. The last two serve only apply --local.
 	operator
-	operatorRecords
+	localPass
+	localRecords
 )
 
 var roleOf = map[events.Function]holder{events.Register: register, events.Deregister: deregister, events.Reconcile: reconcile}
@@ -93,7 +94,7 @@ var token = regexp.MustCompile(`\$\{Token\[[^\]]*\]\}`)
 // checkSizes refuses at synth what IAM would refuse halfway through a deploy. Only hosted zones can make a policy grow.
 func checkSizes(granted []grant) error {
 	longest := strings.NewReplacer(*awscdk.Aws_PARTITION(), "aws-us-gov", *awscdk.Aws_REGION(), "ap-southeast-1", *awscdk.Aws_ACCOUNT_ID(), "123456789012")
-	for to, limit := range map[holder]int{reconcile: roleLimit, reader: managedLimit, operator: managedLimit, operatorRecords: managedLimit} {
+	for to, limit := range map[holder]int{reconcile: roleLimit, reader: managedLimit, operator: managedLimit, localPass: managedLimit, localRecords: managedLimit} {
 		if size := len(token.ReplaceAllString(longest.Replace(string(render(granted, to))), strings.Repeat("x", 32))); size > limit {
 			return fmt.Errorf("hosted zones: they make a policy of %d characters, and IAM allows %d; grant names with a *, or use another deployment", size, limit)
 		}
@@ -144,9 +145,9 @@ func newCommandPolicies(scope constructs.Construct, s settings, granted []grant)
 		explain(policy, granted, to)
 		return policy
 	}
-	all := []awsiam.IManagedPolicy{add("Reader", reader, "read"), add("Operator", operator, "change")}
+	all := []awsiam.IManagedPolicy{add("Reader", reader, "read"), add("Operator", operator, "steer"), add("LocalPass", localPass, "run a pass for")}
 	if len(s.HostedZones) > 0 {
-		all = append(all, add("OperatorRecords", operatorRecords, "change the records of"))
+		all = append(all, add("LocalRecords", localRecords, "change the records of"))
 	}
 	return all[0], all
 }

@@ -110,7 +110,7 @@ func TestTheStackOwnsNothingThatAClusterNeeds(t *testing.T) {
 	want := map[string]int{
 		"AWS::Lambda::Function": 3, "AWS::Lambda::EventInvokeConfig": 3, "AWS::Logs::LogGroup": 3, "AWS::IAM::Role": 3,
 		"AWS::Events::Rule": 8, "AWS::Lambda::Permission": 8, "AWS::DynamoDB::Table": 1, "AWS::SQS::Queue": 1,
-		"AWS::SQS::QueuePolicy": 1, "AWS::CloudWatch::Alarm": 4, "AWS::IAM::ManagedPolicy": 2,
+		"AWS::SQS::QueuePolicy": 1, "AWS::CloudWatch::Alarm": 4, "AWS::IAM::ManagedPolicy": 3,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -193,7 +193,7 @@ func TestPropsReachTheTemplate(t *testing.T) {
 	full.want(t, 3, "AWS::IAM::Role", object{"PermissionsBoundary": boundary})
 	full.want(t, 3, "AWS::Logs::LogGroup", object{"RetentionInDays": 7})
 	full.want(t, 1, "AWS::CloudWatch::Dashboard", object{})
-	full.want(t, 3, "AWS::IAM::ManagedPolicy", object{})
+	full.want(t, 4, "AWS::IAM::ManagedPolicy", object{})
 	roles := func(s synthesised) string {
 		return asJSON(s.template.FindResources(jsii.String("AWS::IAM::Role"), nil))
 	}

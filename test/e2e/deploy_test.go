@@ -33,7 +33,7 @@ function fairlead-reconcile provided.al2023 for fairlead, with code
 function fairlead-register provided.al2023 for fairlead, with code
 table fairlead keyed by pk
 8 rules
-3 policies
+4 policies
 `, got)
 }
 
