@@ -66,14 +66,17 @@ func (t target) path(folder names.Folder, within ...string) string {
 }
 
 // command is a command line for this cluster that reaches the same account as this run.
-func (t target) command(verb string, args ...string) string {
-	line := t.cluster.Command(verb, args...)
-	for _, flag := range [][]string{{"--region", t.region}, {"--profile", t.profile}} {
-		if flag[1] != "" {
-			line = strings.Replace(line, verb, verb+" "+names.Shell(flag...), 1)
-		}
+func (t target) command(verb string, flags ...string) string {
+	if t.profile != "" {
+		flags = append(flags, "--profile", t.profile)
 	}
-	return line
+	if t.region != "" {
+		flags = append(flags, "--region", t.region)
+	}
+	if before, after, dashed := strings.Cut(t.cluster.Command(verb), " -- "); dashed && len(flags) > 0 {
+		return before + " " + names.Shell(flags...) + " -- " + after // nothing after -- is a flag
+	}
+	return t.cluster.Command(verb, flags...)
 }
 
 // storedSpecs are a cluster's spec as an operator last wrote it, and as Fairlead last accepted it.

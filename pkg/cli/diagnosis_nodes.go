@@ -33,7 +33,7 @@ func (w *walk) targets(pool string, targets []member.Target) bool {
 		}
 		n, remedy := w.roster.Nodes[0], "start a node"
 		if _, excluded := n.Tags[names.TagExclude]; excluded {
-			remedy = "run: " + names.Shell("fairlead", "undrain", n.ID)
+			remedy = "run: " + names.Cluster{Deployment: w.Cluster.Deployment, Name: n.ID}.Command("undrain")
 		}
 		return here.broken(remedy, "no node is staying: %s is %s", n.ID, cmp.Or(n.Leaving, "no longer selected"))
 	}

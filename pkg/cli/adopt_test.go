@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fairlead/fairlead/pkg/member"
+)
+
+// Fairlead builds each balancer and lets go of it, which leaves one with no trace of its spec.
+func TestAnAdoptedSpecKeepsEveryLiveValue(t *testing.T) {
+	const certificate = "certificate: 'arn:aws:acm:us-east-1:123456789012:certificate/12345678-1234-1234-1234-123456789012'"
+	for name, c := range map[string]struct{ entry, printed string }{
+		"Elastic IP":   {"scheme: internet-facing, allow: [0.0.0.0/0], subnets: [{id: $PUBLIC, allocationId: $ADDRESS}]", "allocationId: eipalloc-"},
+		"dualstack":    {"ipAddressType: dualstack, listeners: [{port: 6443, targetIPType: ipv6}]", "targetIPType: ipv6"},
+		"TLS and idle": {"listeners: [{port: 6443, idleTimeout: 20m}, {port: 443, targetPort: 6443, protocol: TLS, " + certificate + "}]", "idleTimeout: 20m"},
+		"attributes":   {"accessLogs: {bucket: logs}, listeners: [{port: 6443, targetGroupAttributes: {proxy_protocol_v2.enabled: true}}]", "proxy_protocol_v2.enabled"},
+		"ALB":          {"type: alb, listeners: [{port: 443, targetPort: 6443, idleTimeout: 90s, " + certificate + "}]", "type: alb"},
+		"probe port":   {"healthCheck: {protocol: HTTP, port: 8080, path: /healthz, interval: 20s}", "path: /healthz"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			operate(t, func(o *operator) {
+				succeed := func(stdin string, args ...string) result {
+					o.stdin = strings.NewReader(stdin)
+					got := o.run(args...)
+					if got.code == 1 {
+						o.T.Fatalf("%v: %+v", args, got)
+					}
+					return got
+				}
+				o.Nodes(3)
+				entry := strings.NewReplacer("$PUBLIC", o.VPC.Public[0], "$ADDRESS", o.AddElasticIP()).Replace(c.entry)
+				o.Boot("nodes: {autoScalingGroups: [cp], drain: 200s}\nloadBalancers: [{name: old, " + entry + "}]")
+				succeed("", "release", "prod", "--yes")
+
+				adopted := succeed("", "adopt", "next", o.Live("old").Name, "--yes")
+				if !strings.Contains(adopted.stdout, c.printed) || strings.Contains(adopted.stderr, "can't keep") {
+					o.T.Errorf("adopt gave %+v, want %q and nothing lost", adopted, c.printed)
+				}
+				var p plan
+				o.Check(json.Unmarshal([]byte(succeed(adopted.stdout, "plan", "next", "-f", "-", "-o", "json").stdout), &p))
+				others := slices.DeleteFunc(p.Changes, func(c member.Change) bool { return c.Verb == "put-hook" || c.Verb == "publish" })
+				if len(others)+len(p.Waiting) > 0 {
+					o.T.Errorf("the plan of\n%shas %v and %v", adopted.stdout, others, p.Waiting)
+				}
+			})
+		})
+	}
+}
+
+func TestAdoptSaysWhatASpecCannotKeep(t *testing.T) {
+	operate(t, func(o *operator) {
+		nodes := o.Nodes(3)
+		o.Boot("nodes: {autoScalingGroups: [cp], drain: 3m}\nloadBalancers: [{name: api}]")
+		o.otherNLB("legacy", nodes...)
+		got := o.run("adopt", "prod", "legacy", "--name", "second", "--yes")
+		if got.code != 0 || !strings.Contains(got.stderr, "timeout_seconds=300 -> deregistration_delay.timeout_seconds=180") {
+			o.T.Errorf("got %+v, want a note that the cluster's drain time will apply", got)
+		}
+	})
+}

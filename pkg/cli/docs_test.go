@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/test/rig"
+)
+
+var (
+	// mention finds a command in a code span; call finds one in a line of a code block, also within $(...) or a string.
+	mention = regexp.MustCompile("`fairlead ([^`]+)`")
+	call    = regexp.MustCompile(`(?:^\s*(?:\$ )?|\$\(|[|&;] |= "|<\(|dist/|run: )fairlead ([a-z-][^#|&;>)"]*)`)
+)
+
+func tree() *cobra.Command {
+	root := newApp(environment{stdin: strings.NewReader(""), stdout: io.Discard, stderr: io.Discard, getenv: os.Getenv}).commands()
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	return root
+}
+
+// parses checks a command's name and flags, and its operands too if the line is meant to be whole.
+func parses(line string, whole bool) error {
+	var words []string
+	for _, word := range strings.Fields(line) {
+		switch word = strings.Trim(word, `[]\`); word {
+		case "":
+		case "N":
+			words = append(words, "1")
+		case "IP":
+			words = append(words, sim.Internet)
+		default:
+			words = append(words, word)
+		}
+	}
+	cmd, rest, err := tree().Find(words)
+	if err != nil {
+		return err
+	}
+	cmd.InitDefaultHelpFlag()
+	err = cmd.ParseFlags(rest)
+	if _, bare := errors.AsType[*pflag.ValueRequiredError](err); bare && !whole {
+		return nil
+	}
+	if err != nil || !whole || cmd.Flags().Changed("help") {
+		return err
+	}
+	return cmd.ValidateArgs(cmd.Flags().Args())
+}
+
+func TestEachCommandInTheManualParses(t *testing.T) {
+	for _, wrong := range []string{"aply prod", "plan prod --force", "adopt prod"} {
+		if parses(wrong, true) == nil {
+			t.Errorf("%q passes for a command", wrong)
+		}
+	}
+	checked := 0
+	for _, page := range slices.Concat(rig.Must(filepath.Glob("../../README.md")), rig.Must(filepath.Glob("../../docs/*.md"))) {
+		block := false
+		for i, line := range strings.Split(string(rig.Must(os.ReadFile(page))), "\n") {
+			block = block != strings.HasPrefix(strings.TrimSpace(line), "```")
+			for _, match := range map[bool]*regexp.Regexp{true: call, false: mention}[block].FindAllStringSubmatch(line, -1) {
+				checked++
+				if err := parses(match[1], block); err != nil {
+					t.Errorf("%s:%d: fairlead %s: %v", page, i+1, match[1], err)
+				}
+			}
+		}
+	}
+	for _, cmd := range append(tree().Commands(), tree()) {
+		for line := range strings.Lines(cmd.Example) {
+			if err := parses(call.FindStringSubmatch(line)[1], true); err != nil {
+				t.Errorf("the example %q: %v", line, err)
+			}
+		}
+	}
+	if checked < len(tree().Commands()) {
+		t.Errorf("found only %d commands in the manual", checked)
+	}
+}
+
+func TestTheReferenceCoversEachCommandAndFlag(t *testing.T) {
+	page := string(rig.Must(os.ReadFile("../../docs/cli.md")))
+	covers := func(text, where string, flags *pflag.FlagSet) {
+		flags.VisitAll(func(f *pflag.Flag) {
+			if !strings.Contains(text, "--"+f.Name) && (f.Shorthand == "" || !strings.Contains(text, "-"+f.Shorthand+" ")) {
+				t.Errorf("%s does not mention --%s", where, f.Name)
+			}
+		})
+	}
+	covers(page, "the page", tree().PersistentFlags())
+	sections := strings.Split(page, "\n## ")
+	for _, cmd := range tree().Commands() {
+		at := slices.IndexFunc(sections, func(s string) bool {
+			title, _, _ := strings.Cut(s, "\n")
+			return slices.Contains(strings.Split(title, ", "), cmd.Name())
+		})
+		if at >= 0 {
+			covers(sections[at], "the section on "+cmd.Name(), cmd.LocalFlags())
+		} else if cmd.Name() != "help" {
+			t.Errorf("there is no section on %s", cmd.Name())
+		}
+	}
+}
