@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -119,7 +118,7 @@ func (t target) conclude(r applied, err error) error {
 	if r.Outcome == "" {
 		return err
 	}
-	if !t.json() && !errors.Is(err, context.Canceled) {
+	if !t.json() {
 		if r.Status != nil && !r.Status.Checked.IsZero() && r.Outcome != outcomeFinished {
 			t.out.line("")
 			printStatus(t.out, *r.Status, time.Now())

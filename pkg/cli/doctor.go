@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"strings"
 
@@ -28,6 +29,9 @@ func (a *app) doctorCommand() *cobra.Command {
 		preview, err := t.preview(ctx, nil)
 		if err != nil {
 			return err
+		}
+		if state := preview.Input.Spec.State; ending(state) {
+			return fmt.Errorf("cluster %s has state: %s, so there is no path of Fairlead's to walk", t.cluster.Name, state)
 		}
 		d := diagnose(preview, from, t.command("apply", "--local"))
 		if !a.json() {

@@ -70,6 +70,9 @@ func (t target) follow(ctx context.Context, f following, g goal) (result outcome
 		last = &s
 		result, err = judge(s, g, time.Now())
 		seen := sight{done: result != outcomePending || f.noWait, waitingFor: fmt.Sprintf("version %d to converge", g.revision.Version)}
+		if g.ending {
+			seen.waitingFor = "Fairlead to let go of the cluster"
+		}
 		switch {
 		case s.Seen.Equal(g.revision) && s.Checked.After(g.after):
 			seen.facts = factsOf(s)
