@@ -13,21 +13,19 @@ const (
 	patience = 200 * time.Millisecond
 )
 
-// lanes lets a few passes run at once, in order of arrival: more would only queue for their calls.
+// lanes lets a few passes run at once: more would only queue for their calls.
 // A pass that hangs makes none, so another may start beside it whenever calls are going spare.
 type lanes struct {
-	pace       *rate.Limiter
-	door, busy chan struct{}
+	pace *rate.Limiter
+	busy chan struct{}
 }
 
 func newLanes(pace *rate.Limiter, width int) lanes {
-	return lanes{pace, make(chan struct{}, 1), make(chan struct{}, width)}
+	return lanes{pace, make(chan struct{}, width)}
 }
 
-// enter waits for a pass's turn. No deadline is needed, since the passes ahead of it have one.
+// enter waits for a lane, for one caller at a time. No deadline is needed, since the passes ahead have one.
 func (l lanes) enter() (leave func()) {
-	l.door <- struct{}{}
-	defer func() { <-l.door }()
 	time.Sleep(spacing)
 	for {
 		select {

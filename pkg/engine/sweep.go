@@ -83,7 +83,8 @@ func (in *invocation) sweep(ctx context.Context) error {
 // tendAll sees to the clusters' membership, and may leave a watcher on each held hook. No cluster gets
 // a second look before all have had a first. It returns when that is done, but for those that are slow.
 func (s *sweep) tendAll(ctx context.Context, jobs []job, watch bool) {
-	lanes, started := newLanes(s.pace, hookLanes), make(chan struct{})
+	lanes := newLanes(s.pace, hookLanes)
+	turn := make(chan struct{}, 1) // the watchers pass it along, once all first looks have started
 	var first sync.WaitGroup
 	for batch := range slices.Chunk(jobs, batchSize) {
 		if ctx.Err() != nil {
@@ -101,8 +102,9 @@ func (s *sweep) tendAll(ctx context.Context, jobs []job, watch bool) {
 				defer s.watching.Add(-1)
 				first.Done()
 				for watch && !l.plan.Next.IsZero() && s.sleepUntil(ctx, s.nextLook(l.plan.Next)) {
-					<-started
+					<-turn
 					leave := lanes.enter()
+					turn <- struct{}{}
 					if ctx.Err() == nil {
 						p.again(ctx, cat)
 						l, cat, _ = p.tend(ctx, cat)
@@ -112,15 +114,16 @@ func (s *sweep) tendAll(ctx context.Context, jobs []job, watch bool) {
 			})
 		}
 	}
-	close(started)
+	turn <- struct{}{}
 	soon, done := context.WithTimeout(ctx, 2*time.Second)
 	s.running.Go(func() { first.Wait(); done() })
 	<-soon.Done()
 }
 
+// nextLook brings a look that would be too late forward, and keeps such looks in their order.
 func (s *sweep) nextLook(wanted time.Time) time.Time {
 	if last := s.end.Add(-lastLook); wanted.After(last) && time.Until(last) > 0 {
-		return last
+		return last.Add(wanted.Sub(last) / 100)
 	}
 	return wanted
 }

@@ -228,3 +228,25 @@ func TestPastFiveHundredClustersIsAFinding(t *testing.T) {
 		}
 	})
 }
+
+// Passes that race for the pace at one instant would keep a seed from replaying.
+func TestABusySweepReplays(t *testing.T) {
+	t.Parallel()
+	var traces [2][]string
+	for i := range traces {
+		rig.Run(t, seed, func(r *rig.Rig) {
+			f := settledFleet(r, 8)
+			for _, cluster := range f.clusters {
+				f.Refresh(cluster, sim.TerminateFirst)
+			}
+			start := time.Now()
+			time.Sleep(6 * time.Minute)
+			for _, c := range f.callsSince(start, anyCall) {
+				traces[i] = append(traces[i], fmt.Sprint(c.End, c))
+			}
+		})
+	}
+	if !slices.Equal(traces[0], traces[1]) {
+		t.Errorf("one seed gave two traces, of %d and %d calls", len(traces[0]), len(traces[1]))
+	}
+}
