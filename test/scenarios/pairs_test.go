@@ -51,20 +51,44 @@ func playSpecs(t *testing.T, seed uint64, edits ...int) (out specsOutcome) {
 		account := specgen.Furnish(r.World, rig.Group, r.Zone, rig.Records)
 		r.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: account.Node})
 		var last spec.Spec
-		for _, edit := range edits {
+		var clients []*sim.Traffic
+		for i, edit := range edits {
 			text := rig.Must(account.Spec(seed, edit))
 			out.specs = append(out.specs, text)
 			last, _, _ = spec.Parse([]byte(text))
+			// Without cross-zone routing, a new zone can take clients before its own node is healthy.
+			if i > 0 && last.LoadBalancers[0].CrossZone {
+				clients = clientsThatGetThrough(r)
+			}
 			r.Put(text)
 			time.Sleep(time.Minute)
 			r.Until(3*time.Hour, "convergence", func(s engine.Status) bool { return s.Converged })
 			time.Sleep(6 * time.Minute) // for the targets to be checked
 			r.Until(3*time.Hour, "convergence", func(s engine.Status) bool { return s.Converged })
 		}
+		var during []sim.Counts
+		for _, client := range clients {
+			during = append(during, client.Counts())
+		}
 		r.Silent()
+		for i, client := range clients {
+			if stillAdmitted := client.Stop().Failed == during[i].Failed; stillAdmitted && during[i].Failed > 0 {
+				r.T.Errorf("the edit broke a path that both specs have: %v\n%s", during[i], strings.Join(out.specs, "---\n"))
+			}
+		}
 		out.facts, out.findings = factsThatMatter(r, last), r.Status().Findings
 	})
 	return out
+}
+
+func clientsThatGetThrough(r *rig.Rig) (clients []*sim.Traffic) {
+	for _, l := range r.Live("api").Listeners {
+		for _, from := range []string{"10.0.255.10", sim.Internet} {
+			clients = append(clients, r.Connect(sim.Client{Name: r.Endpoint("api"), Port: l.Port, From: from, Every: 3 * time.Second}))
+		}
+	}
+	time.Sleep(time.Minute)
+	return slices.DeleteFunc(clients, func(c *sim.Traffic) bool { return c.Counts().Failed > 0 })
 }
 
 // factsThatMatter leaves out of the account's dump what is meant to depend on its past.
