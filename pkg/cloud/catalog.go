@@ -31,7 +31,7 @@ type Catalog struct {
 }
 
 // Pools describes the target groups and Classic balancers of some clusters. One
-// cluster's tags are left for Members to read beside its targets, which saves a round trip.
+// cluster's tags are left for Targets to read beside its targets, which saves a round trip.
 func (c *Client) Pools(ctx context.Context, queries ...balancer.Query) *Catalog {
 	cat := c.pools(ctx, queries)
 	if len(queries) > 1 {

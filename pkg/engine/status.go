@@ -69,7 +69,7 @@ func (p *pass) conclude(ctx context.Context, l look) (stored, error) {
 	before := p.stored()
 	s := p.status(l)
 	s.Finished, s.Fingerprint = finished, before.Fingerprint
-	if p.fingerprint != "" && len(l.memberLook.failures) == 0 {
+	if p.fingerprint != "" && len(l.failures) == 0 {
 		s.Fingerprint = p.fingerprint
 	}
 	s.Digest = p.digest()

@@ -56,8 +56,7 @@ func playSpecs(t *testing.T, seed uint64, edits ...int) (out specsOutcome) {
 			text := rig.Must(account.Spec(seed, edit))
 			out.specs = append(out.specs, text)
 			last, _, _ = spec.Parse([]byte(text))
-			// Without cross-zone routing, a new zone can take clients before its own node is healthy.
-			if i > 0 && last.LoadBalancers[0].CrossZone {
+			if i > 0 {
 				clients = clientsThatGetThrough(r)
 			}
 			r.Put(text)
@@ -71,8 +70,13 @@ func playSpecs(t *testing.T, seed uint64, edits ...int) (out specsOutcome) {
 			during = append(during, client.Counts())
 		}
 		r.Silent()
+		// Without cross-zone routing, a zone that is given up has nothing for the clients that have cached its address.
+		// The plan marks that edit as cutting traffic, and docs/limits.md lists it.
+		cuts := !last.LoadBalancers[0].CrossZone && slices.ContainsFunc(r.Log(), func(l rig.Line) bool {
+			return l.Action == "set-subnets" && l.Resource == "balancer/api" && len(l.New) < len(l.Old)
+		})
 		for i, client := range clients {
-			if stillAdmitted := client.Stop().Failed == during[i].Failed; stillAdmitted && during[i].Failed > 0 {
+			if stillAdmitted := client.Stop().Failed == during[i].Failed; stillAdmitted && during[i].Failed > 0 && !cuts {
 				r.T.Errorf("the edit broke a path that both specs have: %v\n%s", during[i], strings.Join(out.specs, "---\n"))
 			}
 		}
