@@ -85,6 +85,11 @@ func (p *planner) lacks(hook Pending) bool {
 // launch holds a new node until it is healthy wherever another node is. So a
 // first boot, which may need the balancer in order to finish, is not held.
 func (p *planner) launch(n Node, hook Pending, seen time.Time) {
+	// EC2 may be late to show that an instance from a warm pool has been started.
+	if bound := seen.Add(staleness); n.Selected && n.Leaving == string(Dead) && p.Now.Before(bound) {
+		p.hold(hook, "the instance to run", bound, p.Now.Add(closeLook), p.Snapshot.Notes.OK)
+		return
+	}
 	if !n.Staying() {
 		p.do(Release{Pending: hook, Why: "it is not joining"})
 		return

@@ -52,6 +52,13 @@ func TestLaunchHooks(t *testing.T) {
 			joining(w)
 			w.Snapshot.Notes = Known[[]Note]{}
 		}, ""},
+		{"a node from a warm pool may still read as stopped", func(w *world) {
+			w.node("cp", "c", "Pending:Wait").Power = Dead
+		}, "heartbeat launch c"},
+		{"but one that stays so is not joining", func(w *world) {
+			w.node("cp", "c", "Pending:Wait").Power = Dead
+			w.after(30 * time.Second)
+		}, "release launch c"},
 		{"a launch into a warm pool is released and not registered", func(w *world) {
 			w.node("cp", "c", "Warmed:Pending:Wait")
 		}, "release launch c; release terminate c"},
