@@ -2,6 +2,7 @@ package balancer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
@@ -10,9 +11,23 @@ import (
 
 func sharedRef(g SecurityGroup) Ref { return Ref{KindSecurityGroup, g.ID, securityResource(g.ID)} }
 
-// marked reports whether a rule on someone else's group was put there for this balancer.
+// marked reports whether a rule on someone else's group was put there for this balancer,
+// or left to the cluster's other balancers by one that is gone.
 func (s *site) marked(r Rule) bool {
-	return !r.Egress && r.Description == s.Cluster.RuleMark(s.entry.Name)
+	name, cluster := strings.CutPrefix(r.Description, s.Cluster.RuleMark(""))
+	return !r.Egress && cluster && !slices.ContainsFunc(s.sites, func(o *site) bool { return o != s && o.entry.Name == name })
+}
+
+// shared reports whether another balancer reaches the nodes by the same rule, which a group holds only once.
+func (s *site) shared(g SecurityGroup, r Rule) bool {
+	return slices.Contains(s.Spec.Nodes.SecurityGroups, g.ID) && slices.ContainsFunc(s.sites, func(o *site) bool {
+		if o == s || o.live == nil {
+			return false
+		}
+		ports, complete := o.nodePorts(nil)
+		admits := slices.Contains(o.live.SecurityGroups, r.Group) || r.Group == "" && len(o.live.SecurityGroups) == 0
+		return admits && (!complete || slices.ContainsFunc(ports, func(p nodePort) bool { return r.Opens(p.port) }))
+	})
 }
 
 // nodeRules keeps rules on the nodes' groups that admit the balancer: the first of
@@ -62,15 +77,19 @@ func (s *site) nodeRules(groups []string, ports []nodePort, mayRevoke bool) (wai
 
 // revokeNodeRules removes this balancer's rules, but for those to keep on the groups that the spec names.
 func (s *site) revokeNodeRules(keep []Rule) {
+	if slices.ContainsFunc(s.sites, func(o *site) bool { return o.presence == unknown }) {
+		return // it may share one
+	}
 	for _, id := range slices.Clone(s.entry.NodeGroups) {
 		g, _ := s.securityGroup(id)
+		own := filter(g.Rules, func(r Rule) bool { return s.marked(r) && !s.shared(g, r) })
 		named := keep != nil && slices.Contains(s.Spec.Nodes.SecurityGroups, id)
-		if !named && !slices.ContainsFunc(g.Rules, s.marked) {
+		if !named && len(own) == 0 {
 			s.entry.NodeGroups = without(s.entry.NodeGroups, id)
 		}
-		for _, r := range g.Rules {
+		for _, r := range own {
 			switch {
-			case !s.marked(r), named && slices.ContainsFunc(keep, r.same):
+			case named && slices.ContainsFunc(keep, r.same):
 			case !s.Cluster.Deployment.Allowed(g.Tags):
 				s.find(member.NoConsent(s.Cluster, securityResource(id)))
 			case slices.ContainsFunc(keep, r.same) && s.reliedOn(g, r):
