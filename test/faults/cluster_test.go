@@ -1,0 +1,225 @@
+package faults
+
+import (
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	"github.com/aws/aws-sdk-go-v2/service/route53"
+	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/test/faults/promise"
+	"github.com/fairlead/fairlead/test/rig"
+)
+
+const (
+	apiRecord  = "api.example.com"
+	oldClassic = "legacy"
+	spareGroup = "cp-b"
+)
+
+// drawTimings mostly has ELB at the quick end, since a story's cost is its length.
+func (s *story) drawTimings() {
+	s.spec = promise.Spec{State: "active", Nodes: promise.Nodes{Max: 20, Drain: 300, LaunchTimeout: 480, LastNodeHold: 600}}
+	if s.chance(10) {
+		return
+	}
+	s.spec.Nodes.Drain, s.spec.Nodes.LaunchTimeout, s.spec.Nodes.LastNodeHold = pick(s, 40, 70, 120), pick(s, 240, 480), pick(s, 0, 180, 300)
+	s.Set(func(set *sim.Settings) {
+		set.Timings.Provision = sim.Span{Min: 10 * time.Second, Max: 40 * time.Second}
+		set.Timings.Register = sim.Span{Min: 10 * time.Second, Max: time.Minute}
+		set.Timings.Deregister = sim.Span{Min: 10 * time.Second, Max: time.Duration(s.spec.Nodes.Drain) * time.Second}
+		set.Timings.Boot = sim.Span{Min: 10 * time.Second, Max: time.Minute}
+		set.Timings.Late.Max = 3 * time.Minute
+	})
+}
+
+func (s *story) drawCluster() {
+	s.protected = s.theme != nlbTo && s.chance(50)
+	s.drawNodes()
+	api := s.newBalancer("api")
+	if s.migrating() || s.chance(50) {
+		api.DNS = []promise.Record{{Name: apiRecord, ZoneID: s.Zone}}
+	}
+	if s.theme == classicTo {
+		s.addClassic()
+		api.Replaces = &promise.Replaces{Classic: oldClassic, Hold: pick(s, 120, 1200), Delete: s.chance(60)}
+	} else if !s.migrating() && s.chance(15) {
+		api.Listeners = append(api.Listeners, promise.Listener{Port: 9345, TargetPort: 9345, Protocol: "TCP"})
+	}
+	s.spec.LoadBalancers = []promise.Balancer{api}
+	if s.migrating() {
+		return
+	}
+	if s.chance(8) {
+		s.spec.LoadBalancers = append(s.spec.LoadBalancers, s.publicBalancer())
+	}
+	if s.chance(15) {
+		s.offerTargetGroup()
+	}
+	if s.chance(10) {
+		s.squat()
+	}
+}
+
+func (s *story) drawNodes() {
+	nodes := &s.spec.Nodes
+	group := sim.Group{Name: rig.Group, Size: pick(s, 1, 2, 3, 3, 3), Tags: rig.Consent()}
+	if nodes.Groups = []string{rig.Group}; s.chance(25) {
+		nodes.Groups, nodes.GroupTags, group.Tags["role"] = nil, map[string]string{"role": "cp"}, "cp"
+	}
+	if s.chance(15) {
+		group.WarmPool, group.Reuse = 1, s.chance(60)
+	}
+	if s.chance(15) {
+		nodes.ReadyTag, group.Node.ReadyTag = "joined", "joined"
+	}
+	if s.chance(20) {
+		theirs := sim.Hook{Name: "etcd", Terminate: s.chance(70), Heartbeat: pick[int32](s, 30, 200), Continue: true}
+		group.Hooks = []sim.Hook{theirs}
+		s.check.Keep("someone else's hook", func() bool {
+			g, _ := s.Group(rig.Group)
+			return slices.Contains(g.Hooks, theirs)
+		})
+	}
+	if s.theme != classicTo && s.chance(20) {
+		theirs := sim.TCP(22, "192.0.2.0/24")
+		nodes.SecurityGroup = s.AddSecurityGroup(sim.SecurityGroup{Name: "control-plane", Tags: rig.Consent(), Ingress: []sim.Rule{theirs}})
+		group.Node.SecurityGroups = []string{nodes.SecurityGroup}
+		s.check.Keep("someone else's rule", func() bool {
+			return slices.ContainsFunc(s.SecurityGroups(), func(g sim.SecurityGroup) bool { return slices.Contains(g.Ingress, theirs) })
+		})
+	}
+	if s.theme != released && s.chance(12) {
+		nodes.InstanceTags = map[string]string{"role": "lone"}
+		lone := group.Node
+		lone.Tags = sim.Tags{"role": "lone", names.TagAllow: string(names.Default)}
+		s.AddInstance(sim.Instance{Node: lone})
+	}
+	size := group.Size
+	if s.theme != classicTo && s.chance(15) { // a first boot
+		group.Size, s.spec.VPC = 0, s.VPC.ID
+	}
+	s.AddGroup(group)
+	s.Scale(rig.Group, size)
+}
+
+func (s *story) newBalancer(name string) promise.Balancer {
+	b := promise.Balancer{
+		Name: name, Type: "nlb", Scheme: "internal", Allow: []string{s.VPC.CIDR}, CrossZone: true, Protected: s.protected, TargetType: "instance",
+		HealthCheck: pick(s, promise.HealthCheck{Protocol: "HTTPS", Path: "/readyz", Interval: 5}, promise.HealthCheck{Protocol: "TCP", Interval: 10}),
+		Listeners:   []promise.Listener{{Port: 6443, TargetPort: 6443, Protocol: "TCP"}},
+	}
+	if s.theme != released && s.chance(25) {
+		b.TargetType = "ip"
+	}
+	return b
+}
+
+func (s *story) publicBalancer() promise.Balancer {
+	b := s.newBalancer("public")
+	b.Scheme, b.Allow = "internet-facing", []string{"203.0.113.0/24"}
+	if s.chance(50) {
+		b.DNS = []promise.Record{{Name: "public.example.com", ZoneID: s.Zone}}
+	}
+	if s.chance(30) {
+		b.Type, b.Listeners[0].Protocol, b.HealthCheck = "alb", "HTTP", promise.HealthCheck{Protocol: "HTTPS", Path: "/readyz", Interval: 5}
+	}
+	return b
+}
+
+func (s *story) apiName() string {
+	if len(s.api().DNS) > 0 {
+		return apiRecord
+	}
+	return s.Endpoint("api")
+}
+
+func (s *story) api() *promise.Balancer { return &s.spec.LoadBalancers[0] }
+
+func (s *story) store() {
+	s.Note("the spec is now %s", s.spec.Text())
+	s.Put(s.spec.Text())
+}
+
+func (s *story) parameter(folder names.Folder) string {
+	path := names.Default.Parameter(folder, rig.Cluster)
+	return s.Parameters(path)[path]
+}
+
+func (s *story) theirTargetGroup(name string, tags ...elbtypes.Tag) string {
+	return *rig.Must(s.ELB.CreateTargetGroup(s.T.Context(), &elb.CreateTargetGroupInput{
+		Name: &name, Protocol: "TCP", Port: new(int32(6443)), VpcId: &s.VPC.ID, Tags: tags,
+	})).TargetGroups[0].TargetGroupArn
+}
+
+func (s *story) theirBalancer(name string) *string {
+	return rig.Must(s.ELB.CreateLoadBalancer(s.T.Context(), &elb.CreateLoadBalancerInput{
+		Name: &name, Type: "network", Scheme: "internal", Subnets: s.VPC.Private,
+	})).LoadBalancers[0].LoadBalancerArn
+}
+
+func forward(balancer *string, port int32, group string) *elb.CreateListenerInput {
+	return &elb.CreateListenerInput{
+		LoadBalancerArn: balancer, Port: &port, Protocol: "TCP", DefaultActions: []elbtypes.Action{{Type: "forward", TargetGroupArn: &group}},
+	}
+}
+
+// offerTargetGroup lists in external a target group that holds a target of its owner's.
+func (s *story) offerTargetGroup() {
+	if s.shared == "" {
+		ctx, theirs := s.T.Context(), s.AddInstance(sim.Instance{})
+		s.shared = s.theirTargetGroup("shared", elbtypes.Tag{Key: new(names.TagAllow), Value: new(string(names.Default))})
+		rig.Must(s.ELB.ModifyTargetGroupAttributes(ctx, &elb.ModifyTargetGroupAttributesInput{
+			TargetGroupArn: &s.shared, Attributes: []elbtypes.TargetGroupAttribute{{Key: new("deregistration_delay.timeout_seconds"), Value: new("90")}},
+		}))
+		rig.Must(s.ELB.CreateListener(ctx, forward(s.theirBalancer("theirs"), 6443, s.shared)))
+		rig.Must(s.ELB.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &s.shared, Targets: []elbtypes.TargetDescription{{Id: &theirs}}}))
+		s.check.Keep("someone else's target in a shared target group", func() bool {
+			g, _ := s.TargetGroup(s.shared)
+			return slices.ContainsFunc(g.Targets, func(t sim.Target) bool { return t.ID == theirs && t.State != "draining" })
+		})
+	}
+	s.spec.External = []promise.External{{TargetGroup: s.shared, Attach: s.chance(30)}}
+}
+
+// squat adds an entry whose AWS name someone else has.
+func (s *story) squat() {
+	s.theirBalancer("taken")
+	b := s.newBalancer("extra")
+	b.AWSName = "taken"
+	s.spec.LoadBalancers = append(s.spec.LoadBalancers, b)
+	s.check.Keep("someone else's balancer", func() bool {
+		theirs, exists := s.Balancer("taken")
+		return exists && len(theirs.Listeners)+len(theirs.Tags) == 0
+	})
+}
+
+// addClassic builds what kOps leaves: a Classic balancer behind the API's record, often attached to the group.
+func (s *story) addClassic() {
+	ctx, name := s.T.Context(), new(oldClassic)
+	admits := s.AddSecurityGroup(sim.SecurityGroup{Name: oldClassic, Ingress: []sim.Rule{sim.TCP(6443, s.VPC.CIDR)}})
+	rig.Must(s.Classic.CreateLoadBalancer(ctx, &classic.CreateLoadBalancerInput{
+		LoadBalancerName: name, Scheme: new("internal"), Subnets: s.VPC.Private, SecurityGroups: []string{admits},
+		Listeners: []classictypes.Listener{{Protocol: new("TCP"), LoadBalancerPort: 6443, InstancePort: new(int32(6443))}},
+		Tags:      []classictypes.Tag{{Key: new(names.TagAllow), Value: new(string(names.Default))}},
+	}))
+	rig.Must(s.Classic.ConfigureHealthCheck(ctx, &classic.ConfigureHealthCheckInput{LoadBalancerName: name, HealthCheck: &classictypes.HealthCheck{
+		Target: new("TCP:6443"), Interval: new(int32(10)), Timeout: new(int32(5)), HealthyThreshold: new(int32(2)), UnhealthyThreshold: new(int32(2)),
+	}}))
+	if s.chance(60) {
+		rig.Must(s.AutoScaling.AttachLoadBalancers(ctx, &autoscaling.AttachLoadBalancersInput{AutoScalingGroupName: new(rig.Group), LoadBalancerNames: []string{oldClassic}}))
+	}
+	old, _ := s.Balancer(oldClassic)
+	rig.Must(s.Route53.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{HostedZoneId: &s.Zone, ChangeBatch: &r53types.ChangeBatch{
+		Changes: []r53types.Change{{Action: "CREATE", ResourceRecordSet: &r53types.ResourceRecordSet{
+			Name: new(apiRecord), Type: "A", AliasTarget: &r53types.AliasTarget{DNSName: &old.DNSName, HostedZoneId: &old.HostedZone},
+		}}},
+	}}))
+}

@@ -1,0 +1,156 @@
+package promise
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	ddbtypes "github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/fairlead/fairlead/pkg/sim"
+)
+
+const (
+	// MostSweeps is how many sweeps may run, once the faults have stopped and the groups are still, before the cluster has converged.
+	MostSweeps = 30
+	// mostChurn is how long the groups may take to be still.
+	mostChurn = 2 * time.Hour
+	// nap is how many minutes of sweeps are skipped at a time while only a long hold is left.
+	nap = 5 * time.Minute
+)
+
+// Converge waits for the cluster to reach what its spec says, and returns how many sweeps that took.
+func (c *Checker) Converge() (sweeps int) {
+	for start := time.Now(); !c.still(); time.Sleep(lookEvery) {
+		if time.Since(start) > mostChurn {
+			defer c.lock()()
+			c.breach(FailSafe, "the groups have not finished scaling after %v", mostChurn)
+			return 0
+		}
+	}
+	start := time.Now()
+	unlock := c.lock()
+	before := c.all
+	unlock()
+	for {
+		time.Sleep(lookEvery)
+		unlock := c.lock()
+		c.look()
+		sweeps = c.all - before
+		s := c.status()
+		done := c.arrived(s, start, sweeps >= MostSweeps)
+		unlock()
+		if done {
+			return sweeps
+		}
+		// Lost ticks are a fault that the product must bear anyway, and an hour of sweeps is dear.
+		if s.holding() && time.Since(s.Checked) < lookEvery {
+			c.stack.Stop(sim.Schedule)
+			time.Sleep(min(s.holdLeft()-time.Minute, max(nap, s.holdLeft()/2)))
+			c.stack.Start(sim.Schedule)
+		}
+	}
+}
+
+func (c *Checker) still() bool {
+	return !slices.ContainsFunc(c.world.Groups(), func(g sim.Group) bool { return !c.world.Settled(g.Name) })
+}
+
+func (s status) holdLeft() time.Duration {
+	left := openConnections
+	for _, w := range s.Waiting {
+		left = min(left, time.Until(w.Until))
+	}
+	return left
+}
+
+func (s status) holding() bool { return len(s.Waiting) > 0 && s.holdLeft() > 3*time.Minute }
+
+// arrived reports whether there is nothing more to wait for. At the last call it reports what is still wrong.
+func (c *Checker) arrived(s status, start time.Time, last bool) bool {
+	calm := s.Finished || s.Checked.After(start) && (s.Converged || len(c.specs) == 0)
+	moving := slices.ContainsFunc(c.pools, func(p pool) bool {
+		return slices.ContainsFunc(p.Targets, func(t sim.Target) bool { return t.State == "initial" || t.State == "draining" })
+	})
+	if !last && (!calm || moving || c.doomed()) {
+		return false
+	}
+	left := c.differences()
+	if last {
+		if !calm {
+			c.breach(StopAnywhere, "not converged after %d sweeps: waiting for %+v", MostSweeps, s.Waiting)
+		}
+		for _, b := range left {
+			c.breach(b.Promise, "after %d sweeps, %s", MostSweeps, b.Text)
+		}
+	}
+	return last || len(left) == 0
+}
+
+// doomed reports whether a node is yet to die of something that the story did.
+func (c *Checker) doomed() bool {
+	return slices.ContainsFunc(c.order, func(n *node) bool {
+		return !n.SpotNotice.IsZero() && !n.dead() || n.State == "shutting-down" || n.State == "stopping"
+	}) || !c.still()
+}
+
+// Silence lets two sweeps pass, which may write nothing but status and leases. Each finding must be in the log too.
+func (c *Checker) Silence(logged func(code string) bool) {
+	unlock := c.lock()
+	c.silent = true
+	if c.client.cut {
+		c.client.cut, c.client.excusedUntil = false, time.Now().Add(dnsLag)
+	}
+	unlock()
+	time.Sleep(2 * time.Minute)
+	defer c.lock()()
+	c.silent = false
+	for _, f := range c.status().Findings {
+		if !logged(f.Code) {
+			c.breach(NothingIsSilent, "the finding %s is not in the log", f.Code)
+		}
+	}
+}
+
+func (c *Checker) judgeSilence(call sim.Call) {
+	if call.Service != sim.DynamoDB {
+		if c.silent {
+			c.breach(ConvergedMeansSilent, "%s:%s", call.Service, call.Operation)
+		}
+		return
+	}
+	put, ok := call.Input.(*dynamodb.PutItemInput)
+	if !ok || !call.Applied {
+		return
+	}
+	key, body := text(put.Item["pk"]), text(put.Item["body"])
+	if strings.HasPrefix(key, "status#") || strings.HasPrefix(key, "lease") {
+		return
+	}
+	// Dropping a note or a hold that has run out is work, and can happen only once for each.
+	if c.silent && len(body) >= len(c.lastItem[key]) {
+		c.breach(ConvergedMeansSilent, "the item %s went from %s to %s", key, c.lastItem[key], body)
+	}
+	c.lastItem[key] = body
+}
+
+func text(value ddbtypes.AttributeValue) string {
+	if s, ok := value.(*ddbtypes.AttributeValueMemberS); ok {
+		return s.Value
+	}
+	return ""
+}
+
+// StandsAlone waits for a group of a released cluster to be still. Its nodes must then all be behind the balancer.
+func (c *Checker) StandsAlone(group, balancer string) {
+	c.world.Await(mostChurn, c.still)
+	defer c.lock()()
+	b, _ := c.world.Balancer(balancer)
+	l, built := listenerOn(b, apiPort)
+	for _, i := range c.world.Members(group, "InService") {
+		if built && !slices.ContainsFunc(l.TargetGroup.Targets, func(t sim.Target) bool { return t.ID == i.ID }) {
+			c.breach(FailSafe, "%s is not a target of the released cluster", i.ID)
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package promise
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/sim"
+)
+
+// Patience is how many sweeps, untouched by passing faults, may end while a node or a finding is still owed.
+// The first may have begun before the debt did.
+const Patience = 3
+
+// collect reports what has been owed for too long, whatever the weather.
+func (c *Checker) collect() {
+	debts := map[string]int{}
+	due := func(text string, sweeps int) bool {
+		since, known := c.debts[text]
+		if !known {
+			since = sweeps
+		}
+		debts[text] = since
+		return sweeps-since > Patience
+	}
+	for _, text := range c.owedMembers() {
+		if !due(text, c.clear) {
+			continue
+		}
+		if _, valid := parse(c.source); !valid || time.Since(c.troubled) < hindsight {
+			c.breach(MembershipStandsAlone, "%s", text)
+		} else {
+			c.breach(EventsAreHints, "%s", text)
+		}
+	}
+	for _, text := range c.owedFindings() {
+		if due(text, c.whole) {
+			c.breach(NothingIsSilent, "%s", text)
+		}
+	}
+	c.debts = debts
+}
+
+func (c *Checker) owedMembers() (owed []string) {
+	s := c.spec()
+	if s.State != "active" && s.State != "paused" {
+		return nil
+	}
+	for _, p := range c.pools {
+		if !p.listed || p.Balancer == "" {
+			continue
+		}
+		for _, n := range c.order {
+			_, ready := n.Tags[s.Nodes.ReadyTag]
+			if n.staying() && n.State == "running" && (ready || s.Nodes.ReadyTag == "") && p.state(n) == "" && !c.fills(n, p) {
+				owed = append(owed, fmt.Sprintf("%s is staying, but is not in %s", n.ID, p.Name))
+			}
+		}
+		for _, t := range p.Targets {
+			if t.State != "draining" && c.mustGo(p, t) {
+				owed = append(owed, fmt.Sprintf("%s is not staying, but is still in %s", t.ID, p.Name))
+			}
+		}
+	}
+	for _, h := range c.world.HookOutcomes() {
+		n := c.nodes[h.Instance]
+		if !h.End.IsZero() || n == nil {
+			continue
+		}
+		listed := slices.ContainsFunc(c.pools, func(p pool) bool { return p.state(n) != "" })
+		unproven := slices.ContainsFunc(c.pools, func(p pool) bool { return p.state(n) != "healthy" && serves(p.TargetGroup) })
+		if h.Hook == terminateHook && !listed || h.Hook == launchHook && !unproven {
+			owed = append(owed, fmt.Sprintf("%s holds %s for no reason", h.Hook, n.ID))
+		}
+	}
+	return owed
+}
+
+func (c *Checker) mustGo(p pool, t sim.Target) bool {
+	n := c.nodes[t.Instance]
+	attached := slices.ContainsFunc(c.groups, func(g sim.Group) bool {
+		return slices.Contains(g.TargetGroups, p.ARN) || slices.Contains(g.Classics, p.ARN)
+	})
+	switch {
+	case attached, n != nil && n.selected && !n.leaving: // a Spot notice shows nowhere if its event is lost
+		return false
+	case !p.own && (n == nil || !n.selected): // only a note says that it was ours, and the owner's targets look the same
+		return false
+	case n == nil || n.dead():
+		return true
+	}
+	return c.served(p, n, 0) && (n.selected || c.resolves())
+}
+
+// resolves reports whether every selector names something that may be used.
+func (c *Checker) resolves() bool {
+	want := c.spec().Nodes
+	return !slices.ContainsFunc(want.Groups, func(name string) bool { return !c.selects(want, name) }) &&
+		(len(want.InstanceTags) == 0 || slices.ContainsFunc(c.order, func(n *node) bool { return n.selected && n.Group == "" && !n.dead() }))
+}
+
+// status is what the checker reads of a cluster's status.
+type status struct {
+	Checked             time.Time
+	Converged, Finished bool
+	Waiting             []struct {
+		Verb, Resource, For string
+		Until               time.Time
+	}
+	Findings []struct{ Code, Severity, Resource, Cause, Remedy string }
+}
+
+func (c *Checker) status() (s status) {
+	_ = json.Unmarshal([]byte(c.stack.Items()["status#"+c.cluster]["body"]), &s) // one that is missing is empty
+	return s
+}
+
+func (s status) has(code string) bool {
+	for _, f := range s.Findings {
+		if f.Code == code && f.Severity != "" && f.Resource != "" && f.Cause != "" && f.Remedy != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Checker) owedFindings() (owed []string) {
+	causes := c.causes()
+	if len(causes) == 0 {
+		return nil
+	}
+	s := c.status()
+	for _, code := range causes {
+		if !s.has(code) {
+			owed = append(owed, "the status lacks the finding "+code)
+		}
+	}
+	return owed
+}
+
+// causes lists the codes of the findings that the truth calls for.
+func (c *Checker) causes() (codes []string) {
+	s := c.spec()
+	add := func(code string, stands bool) {
+		if stands {
+			codes = append(codes, code)
+		}
+	}
+	_, valid := parse(c.source)
+	add("spec-invalid", c.source != "" && !valid)
+	if s.State != "active" {
+		return codes
+	}
+	add("spec-missing", c.source == "")
+	add("write-failed", time.Since(c.refused) < hindsight+lookEvery)
+	add("consent-missing", slices.ContainsFunc(s.Nodes.Groups, func(name string) bool { return !c.selects(s.Nodes, name) }))
+	add("name-taken", slices.ContainsFunc(s.LoadBalancers, c.squatted))
+	for _, b := range c.balancers {
+		want, listed := s.balancer(entryName(b))
+		add("removal-blocked", c.owns(b.Tags) && !c.unprotected(entryName(b)) && (!listed || slices.ContainsFunc(b.Listeners, func(l sim.Listener) bool {
+			return c.owns(l.Tags) && l.Tags[tagTemporary] == "" && !want.listens(l.Port)
+		})))
+	}
+	return codes
+}
+
+func (c *Checker) squatted(want Balancer) bool {
+	return slices.ContainsFunc(c.balancers, func(b sim.Balancer) bool { return b.Name == want.AWSName && !c.owns(b.Tags) })
+}

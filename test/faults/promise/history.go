@@ -1,0 +1,74 @@
+package promise
+
+import (
+	"time"
+)
+
+// history is what the account's present state no longer shows.
+type history struct {
+	// born is when a balancer or target group was first sampled, by name.
+	born map[string]time.Time
+	// switched is when the records last moved to a balancer, by name; wentDark says that it has had a port with no healthy node since.
+	switched map[string]time.Time
+	wentDark map[string]bool
+	// unhooked is when a target group that was serving lost its listener to a successor, by ARN.
+	unhooked map[string]unhooking
+	// everServed are the pools that have had a healthy target.
+	everServed map[string]bool
+	// spared are the nodes that may go without a drain.
+	spared map[string]bool
+	// tableLost says that notes may be missing.
+	tableLost bool
+	// lost is when something last stopped being ours.
+	lost time.Time
+}
+
+type unhooking struct {
+	at       time.Time
+	listener string
+}
+
+func newHistory() history {
+	return history{
+		born: map[string]time.Time{}, switched: map[string]time.Time{}, wentDark: map[string]bool{},
+		unhooked: map[string]unhooking{}, everServed: map[string]bool{}, spared: map[string]bool{},
+	}
+}
+
+func (c *Checker) remember(now time.Time) {
+	born := map[string]time.Time{}
+	note := func(name string) {
+		if born[name] = c.born[name]; born[name].IsZero() {
+			born[name] = now
+		}
+	}
+	for _, b := range c.balancers {
+		note(b.Name)
+		for _, l := range b.Listeners {
+			if _, switched := c.switched[b.Name]; switched && l.Tags[tagTemporary] == "" && !serves(l.TargetGroup) {
+				c.wentDark[b.Name] = true
+			}
+		}
+	}
+	for _, p := range c.pools {
+		note(p.Name)
+		for _, t := range p.Targets {
+			if n := c.nodes[t.Instance]; n != nil && t.State == "healthy" {
+				n.proven[p.ARN], c.everServed[p.ARN] = true, true
+			}
+		}
+	}
+	c.born = born
+}
+
+// Spare says that the story has ended a node in a way that no hook can hold.
+func (c *Checker) Spare(id string) {
+	defer c.lock()()
+	c.spared[id] = true
+}
+
+// TableLost says that the story has emptied the table.
+func (c *Checker) TableLost() {
+	defer c.lock()()
+	c.tableLost = true
+}

@@ -1,0 +1,145 @@
+package promise
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/smithy-go"
+
+	"github.com/fairlead/fairlead/pkg/sim"
+)
+
+// ErrStanding is for a story's lasting troubles. Unlike a passing fault, it is no excuse for late membership.
+var ErrStanding = sim.Refusal("OperationNotPermitted", "this keeps failing")
+
+// fresh is the age at which a read no longer justifies a write.
+const fresh = 30 * time.Second
+
+// run is what one invocation has been told.
+type run struct {
+	unanswered int
+	// disturbed means a passing fault, and tableless that the table or a lease could not be had.
+	disturbed, tableless bool
+	failedRead           string
+	reads                []read
+}
+
+// read is the states of a pool's targets as an invocation was shown them, stale or not.
+type read struct {
+	pool   string
+	at     time.Time
+	states map[string]string
+}
+
+// sweeps counts the sweeps that have ended.
+type sweeps struct {
+	runs map[int]*run
+	next int
+	// all is every one. No fault touched the clear ones, and the whole ones also had the table.
+	all, clear, whole int
+	// refused is when a write last met ErrStanding, and troubled when anything or the table did.
+	refused, troubled time.Time
+}
+
+func (s *sweeps) run(call sim.Call) *run {
+	if s.runs[call.Invocation] == nil {
+		s.runs[call.Invocation] = &run{}
+	}
+	return s.runs[call.Invocation]
+}
+
+func errorCode(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return api.ErrorCode()
+	}
+	return ""
+}
+
+func passing(err error) bool {
+	code := errorCode(err)
+	return err != nil && (code == "" || errors.Is(err, sim.ErrUnavailable) || strings.HasPrefix(code, "Throttl") || strings.HasSuffix(code, "Exceeded"))
+}
+
+func (c *Checker) record(call sim.Call) {
+	r := c.run(call)
+	r.unanswered--
+	r.disturbed = r.disturbed || call.End.Sub(call.Start) > time.Second || call.AsOf.Before(call.End)
+	switch {
+	case call.Err == nil:
+	case call.Service == sim.DynamoDB && passing(call.Err):
+		r.tableless, c.tableLost, c.troubled = true, true, call.End
+	case call.Service == sim.DynamoDB: // a lease is held
+		r.tableless, r.disturbed = true, true
+	case errors.Is(call.Err, ErrStanding):
+		if c.troubled = call.End; call.Write {
+			c.refused = call.End
+		}
+	case passing(call.Err):
+		if r.disturbed = true; !call.Write {
+			r.failedRead = call.Operation
+		}
+	}
+	states := map[string]string{}
+	switch out := call.Output.(type) {
+	case *elb.DescribeTargetHealthOutput:
+		for _, d := range out.TargetHealthDescriptions {
+			states[*d.Target.Id] = string(d.TargetHealth.State)
+		}
+		r.reads = append(r.reads, read{*call.Input.(*elb.DescribeTargetHealthInput).TargetGroupArn, call.End, states})
+	case *classic.DescribeInstanceHealthOutput:
+		for _, s := range out.InstanceStates {
+			states[*s.InstanceId] = "unhealthy"
+			if aws.ToString(s.State) == "InService" && !strings.Contains(aws.ToString(s.Description), "deregistration") {
+				states[*s.InstanceId] = "healthy"
+			}
+		}
+		r.reads = append(r.reads, read{*call.Input.(*classic.DescribeInstanceHealthInput).LoadBalancerName, call.End, states})
+	}
+}
+
+// saw reports whether a fresh read of a pool showed the caller something.
+func (c *Checker) saw(call sim.Call, pool string, shown func(read) bool) bool {
+	return slices.ContainsFunc(c.run(call).reads, func(r read) bool { return r.pool == pool && time.Since(r.at) <= fresh && shown(r) })
+}
+
+func (r read) state(n *node) string { return r.states[n.ID] + r.states[n.IP] }
+
+func (r read) healthyBut(id string) bool {
+	for other, state := range r.states {
+		if other != id && state == "healthy" {
+			return true
+		}
+	}
+	return false
+}
+
+// seenHealthy reports whether a pool has a healthy target, or had in a read that the caller made.
+func (c *Checker) seenHealthy(call sim.Call, g sim.TargetGroup) bool {
+	return serves(g) || slices.ContainsFunc(c.run(call).reads, func(r read) bool { return r.pool == g.ARN && r.healthyBut("") })
+}
+
+func (c *Checker) countSweeps() {
+	for _, inv := range c.world.Invocations()[c.next:] {
+		if inv.End.IsZero() {
+			return
+		}
+		r := c.run(sim.Call{Invocation: inv.ID})
+		delete(c.runs, inv.ID)
+		c.next++
+		if !bytes.Contains(inv.Payload, []byte("Scheduled Event")) {
+			continue
+		}
+		c.all++
+		if !r.disturbed && r.unanswered == 0 && !errors.Is(inv.Err, sim.ErrKilled) {
+			if c.clear++; !r.tableless {
+				c.whole++
+			}
+		}
+	}
+}

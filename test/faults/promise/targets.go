@@ -1,0 +1,62 @@
+package promise
+
+import (
+	"time"
+
+	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/fairlead/fairlead/pkg/sim"
+)
+
+// registerLag is how long after a node starts to leave it may still be registered: a snapshot's greatest age, and a stale read.
+const registerLag = 16 * time.Second
+
+func (c *Checker) judgeTargets(call sim.Call) {
+	switch in := call.Input.(type) {
+	case *elb.RegisterTargetsInput:
+		for _, t := range in.Targets {
+			c.judgeRegister(call, *in.TargetGroupArn, *t.Id)
+		}
+	case *classic.RegisterInstancesWithLoadBalancerInput:
+		for _, i := range in.Instances {
+			c.judgeRegister(call, *in.LoadBalancerName, *i.InstanceId)
+		}
+	case *elb.DeregisterTargetsInput:
+		for _, t := range in.Targets {
+			c.judgeDeregister(call, *in.TargetGroupArn, *t.Id)
+		}
+	case *classic.DeregisterInstancesFromLoadBalancerInput:
+		for _, i := range in.Instances {
+			c.judgeDeregister(call, *in.LoadBalancerName, *i.InstanceId)
+		}
+	}
+}
+
+func (c *Checker) judgeRegister(call sim.Call, arn, id string) {
+	p, ours := c.pool(arn)
+	n, known := c.behind(id)
+	switch {
+	case !ours || !known:
+	case n.leaving && time.Since(n.left) > registerLag:
+		c.unjustified(call, DrainBeforeRelease, "registered %s in %s, %v after it began to leave", n.ID, p.Name, time.Since(n.left).Round(time.Second))
+	case n.leaving:
+	case !n.selected && time.Since(n.since) > hindsight:
+		c.unjustified(call, OnlyOurs, "registered %s, which is not selected, in %s", n.ID, p.Name)
+	}
+}
+
+func (c *Checker) judgeDeregister(call sim.Call, arn, id string) {
+	p, ours := c.pool(arn)
+	n, known := c.behind(id)
+	if !ours || !known || !p.listed || p.Balancer == "" || p.state(n) != "healthy" || n.dead() {
+		return
+	}
+	others := c.served(p, n, 0) || c.saw(call, arn, func(r read) bool { return r.healthyBut(id) || r.state(n) != "" && r.state(n) != "healthy" })
+	switch {
+	case n.settled():
+		c.unjustified(call, MakeBeforeBreak, "deregistered %s, which is staying and healthy, from %s", n.ID, p.Name)
+	case !others:
+		c.unjustified(call, MakeBeforeBreak, "deregistered %s from %s with no other node seen healthy", n.ID, p.Name)
+	}
+}

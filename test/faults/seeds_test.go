@@ -1,0 +1,104 @@
+// Package faults plays stories that a seed draws, under faults that it also draws, while a checker watches the ten promises.
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"go/build"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fairlead/fairlead/test/rig"
+)
+
+const usualSeeds = 200
+
+var (
+	seeds   = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	from    = flag.Uint64("from", 1, "the first seed")
+	oneSeed = flag.Uint64("seed", 0, "run this seed alone")
+)
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1600) // a world is a few megabytes, and makes much garbage
+	debug.SetMemoryLimit(1 << 30)
+	os.Exit(m.Run())
+}
+
+func TestSeeds(t *testing.T) {
+	start, count := *from, *seeds
+	if *oneSeed != 0 {
+		start, count = *oneSeed, 1
+	}
+	var total struct {
+		sync.Mutex
+		outcome
+	}
+	var runs errgroup.Group
+	runs.SetLimit(runtime.GOMAXPROCS(0))
+	for seed := start; seed < start+count; seed++ {
+		runs.Go(func() error {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				rig.Run(t, seed, func(r *rig.Rig) {
+					o := play(r, seed, (*story).tell)
+					for _, b := range o.breaches {
+						r.T.Error(b)
+					}
+					if r.T.Failed() {
+						r.T.Logf("replay with: go test ./test/faults -run TestSeeds -seed %d", seed)
+					}
+					total.Lock()
+					defer total.Unlock()
+					total.sweeps, total.connections, total.length = max(total.sweeps, o.sweeps), total.connections+o.connections, total.length+o.length
+				})
+			})
+			return nil
+		})
+	}
+	_ = runs.Wait() // each run reports to its own test
+	t.Logf("%d seeds: %v simulated, %d connections tried, converged within %d sweeps", count, total.length.Round(time.Hour), total.connections, total.sweeps)
+	if count >= 10 && total.connections == 0 {
+		t.Error("no client ever connected")
+	}
+}
+
+func TestOneSeedGivesOneTrace(t *testing.T) {
+	t.Parallel()
+	trace := func(seed uint64) (lines []string) {
+		rig.Run(t, seed, func(r *rig.Rig) {
+			play(r, seed, (*story).tell)
+			lines = strings.Split(r.Story(), "\n")
+			for _, call := range r.Calls() {
+				lines = append(lines, fmt.Sprint(call.End.UnixNano(), call))
+			}
+		})
+		slices.Sort(lines) // what happens at one instant has no order
+		return lines
+	}
+	for seed := *from; seed < *from+max(*seeds/25, 1); seed++ {
+		if diff := cmp.Diff(trace(seed), trace(seed)); diff != "" {
+			t.Errorf("seed %d gave two traces:\n%.2000s", seed, diff)
+		}
+	}
+}
+
+func TestTheCheckerSharesNoCodeWithTheProduct(t *testing.T) {
+	checker, err := build.ImportDir("promise", 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range checker.Imports {
+		if strings.Contains(path, "/fairlead/") && !strings.HasSuffix(path, "/pkg/sim") {
+			t.Errorf("the checker imports %s", path)
+		}
+	}
+}

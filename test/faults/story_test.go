@@ -1,0 +1,171 @@
+package faults
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/test/faults/promise"
+	"github.com/fairlead/fairlead/test/rig"
+)
+
+// theme is what a story is mostly about.
+type theme string
+
+const (
+	churn     theme = "nodes come and go"
+	edits     theme = "the spec is edited"
+	classicTo theme = "a Classic balancer is replaced"
+	nlbTo     theme = "an NLB is replaced"
+	absent    theme = "the cluster is torn down"
+	released  theme = "the cluster is released"
+)
+
+var themes = slices.Concat(slices.Repeat([]theme{churn}, 8), slices.Repeat([]theme{edits}, 6), []theme{classicTo, classicTo, nlbTo, absent, absent, released})
+
+func themeOf(seed uint64) theme { return themes[seed%uint64(len(themes))] }
+
+// story is one seed's run. Only its own goroutine draws from dice, so the order of draws is fixed.
+type story struct {
+	*rig.Rig
+	check *promise.Checker
+	seed  uint64
+	dice  *rand.Rand
+	theme theme
+	spec  promise.Spec
+	// protected is every balancer's deletionProtection.
+	protected bool
+	// shared is someone else's target group, on offer.
+	shared string
+	// dropped is the public balancer, while the spec lacks it.
+	dropped *promise.Balancer
+	// mends end the troubles that are still standing when the faults stop.
+	mends  []*mend
+	sweeps int
+}
+
+type outcome struct {
+	breaches            []promise.Breach
+	sweeps, connections int
+	length              time.Duration
+}
+
+// play runs a plot while the checker watches.
+func play(r *rig.Rig, seed uint64, plot func(*story)) (o outcome) {
+	s := &story{Rig: r, check: promise.Watch(r.World, r.Stack, rig.Cluster), seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), theme: themeOf(seed)}
+	start := time.Now()
+	defer func() {
+		o = outcome{connections: s.check.Disconnect(), breaches: s.check.Close(), sweeps: s.sweeps, length: time.Since(start)}
+		if failure := recover(); failure != nil {
+			r.T.Error(failure)
+		}
+	}()
+	plot(s)
+	return o
+}
+
+func (s *story) chance(percent int) bool { return s.dice.IntN(100) < percent }
+
+func pick[T any](s *story, options ...T) T { return options[s.dice.IntN(len(options))] }
+
+func (s *story) upTo(d time.Duration) time.Duration { return time.Duration(s.dice.Int64N(int64(d))) }
+
+func (s *story) migrating() bool { return s.theme == classicTo || s.theme == nlbTo }
+
+func (s *story) tell() {
+	s.Note("seed %d: %s", s.seed, s.theme)
+	s.drawTimings()
+	s.drawCluster()
+	early := s.chance(30)
+	if early {
+		s.drawWeather()
+	}
+	s.store()
+	s.check.Connect(s.apiName)
+	// Until a spec has been accepted there is no cluster, and nothing is promised.
+	s.await(func() bool { return s.parameter("accepted") != "" })
+	if !early {
+		s.await(s.serving)
+		s.drawWeather()
+	}
+	if s.theme == nlbTo {
+		s.await(s.serving)
+		s.replaceNLB()
+	}
+	steps := 2 + s.dice.IntN(5)
+	if s.migrating() {
+		steps += 3
+	}
+	for range steps {
+		s.step()
+	}
+	if s.theme == absent || s.theme == released {
+		s.leave()
+		for range s.dice.IntN(3) {
+			s.step()
+		}
+	}
+	s.pause()
+	s.settle()
+	if s.theme == released {
+		s.carryOnWithout()
+	}
+}
+
+// await gives up quietly after ten minutes: the checker says what is wrong, if anything is.
+func (s *story) await(done func() bool) {
+	for end := time.Now().Add(10 * time.Minute); !done() && time.Now().Before(end); {
+		time.Sleep(5 * time.Second)
+	}
+}
+
+func (s *story) serving() bool {
+	return slices.ContainsFunc(s.Routes(s.apiName(), 6443), func(t sim.Target) bool { return t.State == "healthy" })
+}
+
+// pause is often short, so that one step lands in the middle of the last one's handling.
+func (s *story) pause() {
+	time.Sleep(s.upTo(pick(s, time.Second, 10*time.Second, time.Minute, 2*time.Minute, 3*time.Minute)))
+	s.mendDue(time.Now())
+}
+
+func (s *story) step() {
+	s.pause()
+	kinds := []func(){s.moveNodes, s.moveNodes, s.moveNodes, s.trouble, s.trouble}
+	switch {
+	case s.spec.State == "absent" || s.spec.State == "released":
+	case s.migrating():
+		kinds = append(kinds, s.trouble, s.tweakSpec, s.steerMigration)
+	case s.theme == edits:
+		kinds = append(kinds, s.reshapeSpec, s.reshapeSpec, s.reshapeSpec, s.reshapeSpec, s.tweakSpec, s.spoilSpec, s.editByHand)
+	default:
+		kinds = append(kinds, s.moveNodes, s.tweakSpec, s.spoilSpec, s.editByHand, s.editByHand)
+	}
+	pick(s, kinds...)()
+	s.check.Look()
+}
+
+// settle stops the faults. The cluster must then converge, and stay silent even if old events come again.
+func (s *story) settle() {
+	s.Note("the faults stop")
+	s.mendDue(time.Now().Add(24 * time.Hour))
+	s.Set(func(set *sim.Settings) { set.Faults = sim.Faults{} })
+	s.sweeps = s.check.Converge()
+	s.Note("converged after %d sweeps", s.sweeps)
+	var lines []rig.Line
+	s.check.Silence(func(code string) bool {
+		if lines == nil {
+			lines = s.Log()
+		}
+		return slices.ContainsFunc(lines, func(l rig.Line) bool { return string(l.Code) == code })
+	})
+}
+
+// carryOnWithout adds a node to a released cluster, with Fairlead gone.
+func (s *story) carryOnWithout() {
+	s.Stack.Stop()
+	group, _ := s.Group(rig.Group)
+	s.Scale(rig.Group, group.Size+1)
+	s.check.StandsAlone(rig.Group, s.Endpoint("api"))
+}

@@ -1,0 +1,173 @@
+package faults
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
+	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/test/faults/promise"
+	"github.com/fairlead/fairlead/test/rig"
+)
+
+// mend ends a trouble, or undoes a step.
+type mend struct {
+	due time.Time
+	do  func()
+}
+
+// after has the story do something at its first step once up to d has passed, and at the latest when the faults stop.
+func (s *story) after(d time.Duration, do func()) {
+	s.mends = append(s.mends, &mend{time.Now().Add(s.upTo(d)), do})
+}
+
+func (s *story) untilCalm(do func()) {
+	s.mends = append(s.mends, &mend{time.Now().Add(12 * time.Hour), do})
+}
+
+func (s *story) mendDue(by time.Time) {
+	s.mends = slices.DeleteFunc(s.mends, func(m *mend) bool {
+		if m.due.After(by) {
+			return false
+		}
+		m.do()
+		s.check.Look()
+		return true
+	})
+}
+
+// drawWeather turns on some kinds of fault and leaves the others off: with all on at once, little gets far enough to go wrong.
+func (s *story) drawWeather() {
+	rate := func(most float64) float64 {
+		if s.chance(65) {
+			return 0
+		}
+		return most * pick(s, 0.1, 0.4, 1)
+	}
+	faults := sim.Faults{
+		LostEvents: rate(0.6), RepeatedEvents: rate(0.6), LateEvents: rate(0.6), StaleReads: rate(1),
+		Errors: rate(0.3), Throttles: rate(0.3), LostReplies: rate(0.2), Kills: rate(0.03), Stalls: rate(0.05),
+	}
+	limits := sim.Limits{Rates: s.chance(50), Concurrency: pick(s, 0, 10, 10, 2)}
+	s.Set(func(set *sim.Settings) { set.Faults, set.Limits = faults, limits })
+	// Writes are few and matter most, so they get faults of their own.
+	atWrites := rate(0.4)
+	s.Note("weather: %+v, %+v, faults at writes %v", faults, limits, atWrites)
+	if atWrites > 0 {
+		s.untilCalm(s.Intercept(func(c sim.Call) sim.Fault {
+			if !c.Write || c.Service == sim.DynamoDB {
+				return sim.Fault{}
+			}
+			// Calls come from many goroutines, so each has dice of its own.
+			dice := rand.New(rand.NewPCG(s.seed, uint64(time.Now().UnixNano())))
+			if dice.Float64() >= atWrites {
+				return sim.Fault{}
+			}
+			return []sim.Fault{{KillBefore: true}, {KillAfter: true}, {KillAfter: true}, {LoseReply: true}, {Delay: 7 * time.Second}}[dice.IntN(5)]
+		}))
+	}
+	if s.chance(15) {
+		s.Note("every event but the schedule's is lost")
+		s.Stack.Deliver(func(e sim.Event) []time.Duration {
+			if e.Source == "aws.events" {
+				return []time.Duration{0}
+			}
+			return nil
+		})
+		s.untilCalm(func() { s.Stack.Deliver(nil) })
+	}
+}
+
+var reads = []string{
+	"DescribeAutoScalingGroups", "DescribeInstances", "DescribeTargetHealth", "DescribeTargetGroups", "DescribeLoadBalancers", "DescribeTags",
+	"DescribeListeners", "DescribeLifecycleHooks", "DescribeSecurityGroups", "DescribeSubnets", "ListResourceRecordSets", "GetParameters",
+	"GetMetricStatistics", "DescribeInstanceHealth", "Describe",
+}
+
+// trouble starts something that outlasts the SDK's retries. Often a node moves in the middle of it.
+func (s *story) trouble() {
+	switch s.dice.IntN(12) {
+	case 0, 1, 2:
+		s.failing(sim.ErrUnavailable, pick(s, reads...))
+	case 3:
+		s.failing(sim.ErrUnavailable, pick(s, "RegisterTargets", "DeregisterTargets", "CompleteLifecycleAction", "PutParameter", "DeleteItem", "PutItem"))
+	case 4:
+		s.failing(promise.ErrStanding, "Modify", "CreateListener", "CreateLoadBalancer", "AuthorizeSecurityGroup", "ChangeResourceRecordSets")
+		if s.spec.State == "active" && !s.migrating() {
+			s.api().HealthCheck.Interval = 15 - s.api().HealthCheck.Interval
+			s.store()
+		}
+	case 5, 6:
+		s.Note("the table is down")
+		s.Set(func(set *sim.Settings) { set.Faults.TableDown = true })
+		s.after(10*time.Minute, func() {
+			s.Note("the table is up")
+			s.Set(func(set *sim.Settings) { set.Faults.TableDown = false })
+		})
+	case 7, 8:
+		s.check.TableLost()
+		s.Stack.EmptyTable()
+	case 9:
+		down := pick(s, nil, []events.Function{events.Reconcile}, []events.Function{events.Register, events.Deregister})
+		s.Stack.Stop(down...)
+		s.after(8*time.Minute, func() { s.Stack.Start(down...) })
+	case 10:
+		s.overlap()
+	case 11:
+		s.addBrokenNeighbour()
+	}
+	if s.chance(50) {
+		s.moveNodes()
+	}
+}
+
+// failing has the operations that start with any of some words fail for a while.
+func (s *story) failing(err error, operations ...string) {
+	s.Note("%v fails: %v", operations, err)
+	remove := s.Intercept(func(c sim.Call) sim.Fault {
+		if slices.ContainsFunc(operations, func(op string) bool { return strings.HasPrefix(c.Operation, op) }) {
+			return sim.Fault{Err: err}
+		}
+		return sim.Fault{}
+	})
+	s.after(6*time.Minute, func() {
+		s.Note("%v works again", operations)
+		remove()
+	})
+}
+
+// overlap runs earlier invocations again, side by side, with the leases perhaps lost in the middle.
+func (s *story) overlap() {
+	past := s.Invocations()
+	for range min(len(past), 4) {
+		inv := pick(s, past...)
+		s.Note("%s#%d runs again", inv.Function, inv.ID)
+		go func() { _ = s.Stack.Invoke(inv.Function, inv.Payload) }() // it may be killed
+		time.Sleep(s.upTo(300 * time.Millisecond))
+	}
+	if s.chance(50) {
+		s.check.TableLost()
+		s.Stack.EmptyTable()
+	}
+}
+
+// addBrokenNeighbour adds a cluster that names a missing group, and whose targets can't be read.
+func (s *story) addBrokenNeighbour() {
+	if _, exists := s.Group("neighbour"); exists {
+		return
+	}
+	s.AddGroup(sim.Group{Name: "neighbour", Size: 1, Tags: rig.Consent()})
+	s.check.Shared()
+	remove := s.Intercept(func(c sim.Call) sim.Fault {
+		if in, ok := c.Input.(*elb.DescribeTargetHealthInput); ok && strings.Contains(*in.TargetGroupArn, "neighbour") {
+			return sim.Fault{Err: promise.ErrStanding}
+		}
+		return sim.Fault{}
+	})
+	s.PutFor("neighbour", "nodes: {autoScalingGroups: [neighbour, missing]}\nloadBalancers: [{name: api, deletionProtection: false}]\n")
+	s.untilCalm(remove)
+}
