@@ -213,6 +213,9 @@ func (s *story) addClassic() {
 	rig.Must(s.Classic.ConfigureHealthCheck(ctx, &classic.ConfigureHealthCheckInput{LoadBalancerName: name, HealthCheck: &classictypes.HealthCheck{
 		Target: new("TCP:6443"), Interval: new(int32(10)), Timeout: new(int32(5)), HealthyThreshold: new(int32(2)), UnhealthyThreshold: new(int32(2)),
 	}}))
+	rig.Must(s.Classic.ModifyLoadBalancerAttributes(ctx, &classic.ModifyLoadBalancerAttributesInput{
+		LoadBalancerName: name, LoadBalancerAttributes: &classictypes.LoadBalancerAttributes{CrossZoneLoadBalancing: &classictypes.CrossZoneLoadBalancing{Enabled: true}},
+	}))
 	if s.chance(60) {
 		rig.Must(s.AutoScaling.AttachLoadBalancers(ctx, &autoscaling.AttachLoadBalancersInput{AutoScalingGroupName: new(rig.Group), LoadBalancerNames: []string{oldClassic}}))
 	}

@@ -83,13 +83,13 @@ type Checker struct {
 	client   client
 	shared   bool
 	silent   bool
-	lastItem map[string]string
+	lastItem map[string]item
 }
 
 // Watch starts to watch a cluster. Call it before anything else intercepts calls.
 func Watch(w *sim.World, stack *sim.Deployment, cluster string) *Checker {
 	c := &Checker{
-		world: w, stack: stack, cluster: cluster, done: make(chan struct{}), debts: map[string]int{}, lastItem: map[string]string{},
+		world: w, stack: stack, cluster: cluster, done: make(chan struct{}), debts: map[string]int{}, lastItem: map[string]item{},
 		truth: truth{nodes: map[string]*node{}}, history: newHistory(), sweeps: sweeps{runs: map[int]*run{}},
 	}
 	w.Intercept(c.before)

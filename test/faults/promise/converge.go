@@ -113,6 +113,11 @@ func (c *Checker) Silence(logged func(code string) bool) {
 	}
 }
 
+type item struct {
+	body string
+	at   time.Time
+}
+
 func (c *Checker) judgeSilence(call sim.Call) {
 	if call.Service != sim.DynamoDB {
 		if c.silent {
@@ -129,10 +134,15 @@ func (c *Checker) judgeSilence(call sim.Call) {
 		return
 	}
 	// Dropping a note or a hold that has run out is work, and can happen only once for each.
-	if c.silent && len(body) >= len(c.lastItem[key]) {
-		c.breach(ConvergedMeansSilent, "the item %s went from %s to %s", key, c.lastItem[key], body)
+	// Two invocations that overlap may both do it.
+	last := c.lastItem[key]
+	if body == last.body && call.End.Sub(last.at) < fresh {
+		return
 	}
-	c.lastItem[key] = body
+	if c.silent && len(body) >= len(last.body) {
+		c.breach(ConvergedMeansSilent, "the item %s went from %s to %s", key, last.body, body)
+	}
+	c.lastItem[key] = item{body, call.End}
 }
 
 func text(value ddbtypes.AttributeValue) string {

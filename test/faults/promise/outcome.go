@@ -19,7 +19,7 @@ func (c *Checker) differences() (all []Breach) {
 	add(EventsAreHints, c.owedMembers())
 	add(NothingIsSilent, c.owedFindings())
 	var d diff
-	if stored, valid := parse(c.source); valid && c.source != c.spec().Text() && (len(c.specs) > 0 || !stored.ending()) {
+	if stored, valid := parse(c.source); valid && c.source != c.parameter("accepted") && !(stored.ending() && c.spec().ending()) {
 		add(EventsAreHints, []string{"the stored spec has not been accepted"})
 	}
 	switch s := c.spec(); s.State {
@@ -82,7 +82,7 @@ func (c *Checker) orphans(d *diff) {
 	}
 	for _, g := range c.world.SecurityGroups() {
 		used := slices.ContainsFunc(c.balancers, func(b sim.Balancer) bool { return slices.Contains(b.SecurityGroups, g.ID) })
-		d.unless(!c.owns(g.Tags) || used, "the security group %s is an orphan", g.Name)
+		d.unless(!c.owns(g.Tags) || used || c.keptWith(g.Tags), "the security group %s is an orphan", g.Name)
 	}
 	for _, r := range c.records {
 		_, leads := c.aliased(c.records, r.Name)
@@ -95,11 +95,12 @@ func (c *Checker) orphans(d *diff) {
 	slices.Sort(*d)
 }
 
-// keptWith reports whether a resource belongs to a balancer that the spec has dropped and its protection keeps as it was.
+// keptWith reports whether a resource belongs to an entry that stands still, with a finding:
+// one that the spec has dropped and its protection keeps, or one whose name turned out to be taken.
 func (c *Checker) keptWith(tags sim.Tags) bool {
-	_, listed := c.spec().balancer(tags[tagBalancer])
+	want, listed := c.spec().balancer(tags[tagBalancer])
 	_, exists := c.named(tags[tagBalancer])
-	return exists && !listed
+	return exists && !listed || c.squatted(want) && c.spec().State == "active"
 }
 
 func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, replaced bool) {
