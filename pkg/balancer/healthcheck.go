@@ -21,7 +21,8 @@ func (s *site) healthCheck(group *TargetGroup, want spec.HealthCheck, open strin
 	trial, tried := s.Holds.Trials[group.Name]
 	watching := tried && trial.UndoneIn == "" && live == trial.After
 	failing := healthy(group.Targets) == 0 && member.Count(group.Targets.Value, member.Unhealthy) > 0
-	if watching && failing && want == trial.After {
+	until := trial.At.Add(trial.After.Interval*time.Duration(max(trial.After.UnhealthyThreshold, trial.After.HealthyThreshold)) + checkLag)
+	if watching && failing && want == trial.After && (!trial.Recovering || !s.Now.Before(until)) {
 		trial.UndoneIn = s.Revision
 	}
 	if tried && trial.UndoneIn == s.Revision {
@@ -33,7 +34,6 @@ func (s *site) healthCheck(group *TargetGroup, want spec.HealthCheck, open strin
 		return
 	}
 	var fallback *spec.HealthCheck
-	until := trial.At.Add(trial.After.Interval*time.Duration(trial.After.UnhealthyThreshold) + checkLag)
 	switch {
 	case watching && (s.Now.Before(until) || failing || !group.Targets.OK):
 		s.out.Holds.Trials[group.Name] = trial
@@ -43,6 +43,7 @@ func (s *site) healthCheck(group *TargetGroup, want spec.HealthCheck, open strin
 		fallback = &live
 	case tried && trial.UndoneIn != "" && live == trial.Before:
 		fallback = &live // the nodes are still recovering from the last edit
+		s.out.Holds.Trials[group.Name] = trial
 	}
 	if fallback != nil && *fallback == want {
 		fallback = nil

@@ -25,6 +25,8 @@ type Trial struct {
 	Before spec.HealthCheck `json:"before"`
 	After  spec.HealthCheck `json:"after"`
 	At     time.Time        `json:"at"`
+	// Recovering means that an earlier edit may have left the nodes unhealthy, so this one is not blamed at once.
+	Recovering bool `json:"recovering,omitempty"`
 	// UndoneIn is the revision of the spec under which it was undone.
 	UndoneIn string `json:"undoneIn,omitempty"`
 }
@@ -57,7 +59,8 @@ func (h Holds) Starting(action Action, now time.Time) {
 		delete(h.Changes, a.hold)
 	case SetHealthCheck:
 		if a.fallback != nil {
-			h.Trials[a.Name] = Trial{Before: *a.fallback, After: a.New, At: now}
+			last, follows := h.Trials[a.Name]
+			h.Trials[a.Name] = Trial{Before: *a.fallback, After: a.New, At: now, Recovering: follows && (last.After != a.New || last.Recovering)}
 		}
 	}
 }
