@@ -39,7 +39,7 @@ func (s *story) tweakSpec() {
 
 // reshapeSpec makes an edit that adds, removes or replaces something.
 func (s *story) reshapeSpec() {
-	switch api := s.api(); s.dice.IntN(10) {
+	switch api := s.api(); s.dice.IntN(12) {
 	case 0, 1:
 		if len(api.Listeners) > 1 {
 			api.Listeners = api.Listeners[:1]
@@ -60,14 +60,28 @@ func (s *story) reshapeSpec() {
 		}
 	case 7:
 		s.swapGroups()
-	case 8:
-		if len(api.Subnets) == 0 {
-			api.Subnets = append(slices.Clone(s.VPC.Private), s.AddSubnet(sim.Subnet{Zone: sim.ZoneD}))
-		}
+	case 8, 10:
+		s.toggleZone()
 	case 9:
 		api.HealthCheck = promise.HealthCheck{Protocol: "HTTPS", Path: "/livez", Interval: 5}
+	case 11:
+		second := promise.Record{Name: "internal.example.com", ZoneID: s.Zone}
+		if at := slices.Index(api.DNS, second); at >= 0 {
+			api.DNS = api.DNS[:at]
+		} else if len(api.DNS) > 0 {
+			api.DNS = append(api.DNS, second)
+		}
 	}
 	s.store()
+}
+
+// toggleZone adds a fourth zone, which has no node, or drops it again.
+func (s *story) toggleZone() {
+	if api := s.api(); len(api.Subnets) == 0 {
+		api.Subnets = append(slices.Clone(s.VPC.Private), s.AddSubnet(sim.Subnet{Zone: sim.ZoneD}))
+	} else {
+		api.Subnets = api.Subnets[:3]
+	}
 }
 
 func (s *story) togglePublic() {
@@ -119,6 +133,7 @@ func (s *story) spoilSpec() {
 			s.store()
 		})
 	}
+	s.meanwhile()
 }
 
 func (s *story) replaceNLB() {

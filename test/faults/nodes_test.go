@@ -42,8 +42,12 @@ func (s *story) moveNodes() {
 			s.after(4*time.Minute, func() { s.Resume(id) })
 		}
 	case 12:
-		if spare {
-			s.Detach(id)
+		// If the note that it was ours is lost, it stays in the Classic balancer, and rightly blocks the migration.
+		if spare && s.Detach(id) && s.theme == classicTo {
+			s.untilCalm(func() {
+				s.check.Spare(id)
+				s.Terminate(id)
+			})
 		}
 	case 13:
 		s.Note("%s is excluded", id)

@@ -93,7 +93,7 @@ func (s *story) tell() {
 		s.await(s.serving)
 		s.replaceNLB()
 	}
-	steps := 2 + s.dice.IntN(5)
+	steps := 2 + s.dice.IntN(7)
 	if s.migrating() {
 		steps += 3
 	}

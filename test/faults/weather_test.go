@@ -42,6 +42,9 @@ func (s *story) mendDue(by time.Time) {
 
 // drawWeather turns on some kinds of fault and leaves the others off: with all on at once, little gets far enough to go wrong.
 func (s *story) drawWeather() {
+	if s.chance(12) {
+		return // the troubles alone, in which no delay has an excuse
+	}
 	rate := func(most float64) float64 {
 		if s.chance(65) {
 			return 0
@@ -120,8 +123,17 @@ func (s *story) trouble() {
 	case 11:
 		s.addBrokenNeighbour()
 	}
-	if s.chance(50) {
+	s.meanwhile()
+}
+
+// meanwhile may move a node while a trouble stands, and may then wait until that is overdue.
+func (s *story) meanwhile() {
+	if s.chance(60) {
 		s.moveNodes()
+		s.check.Look()
+		if s.chance(25) {
+			time.Sleep((promise.Patience + 2) * time.Minute)
+		}
 	}
 }
 

@@ -99,7 +99,7 @@ func (c *Checker) doomed() bool {
 func (c *Checker) Silence(logged func(code string) bool) {
 	unlock := c.lock()
 	c.silent = true
-	if c.client.cut {
+	if c.client.cut && c.spec().State != "released" { // which hands the balancer over as it is
 		c.client.cut, c.client.excusedUntil = false, time.Now().Add(dnsLag)
 	}
 	unlock()

@@ -65,7 +65,7 @@ func (c *Checker) owedMembers() (owed []string) {
 	}
 	for _, h := range c.world.HookOutcomes() {
 		n := c.nodes[h.Instance]
-		if !h.End.IsZero() || n == nil {
+		if !h.End.IsZero() || n == nil || c.inDoubt() {
 			continue
 		}
 		listed := slices.ContainsFunc(c.pools, func(p pool) bool { return p.state(n) != "" })
@@ -75,6 +75,18 @@ func (c *Checker) owedMembers() (owed []string) {
 		}
 	}
 	return owed
+}
+
+// inDoubt reports whether a target group that does not exist may seem to Fairlead to have just been made.
+// For five minutes after a create that got no answer, NotFound proves nothing, so no hook is released early.
+func (c *Checker) inDoubt() bool {
+	return time.Since(c.disturbed) < 5*time.Minute && slices.ContainsFunc(c.spec().LoadBalancers, func(b Balancer) bool {
+		return slices.ContainsFunc(b.Listeners, func(l Listener) bool {
+			return !slices.ContainsFunc(c.pools, func(p pool) bool {
+				return p.Tags[tagBalancer] == b.Name && p.Port == l.TargetPort && p.TargetType == b.TargetType
+			})
+		})
+	})
 }
 
 func (c *Checker) mustGo(p pool, t sim.Target) bool {

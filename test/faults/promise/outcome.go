@@ -85,8 +85,9 @@ func (c *Checker) orphans(d *diff) {
 		d.unless(!c.owns(g.Tags) || used || c.keptWith(g.Tags), "the security group %s is an orphan", g.Name)
 	}
 	for _, r := range c.records {
-		_, leads := c.aliased(c.records, r.Name)
-		d.unless(leads || r.Alias == "", "the record %s leads nowhere", r.Name)
+		b, leads := c.aliased(c.records, r.Name)
+		wanted := slices.ContainsFunc(c.spec().LoadBalancers, func(b Balancer) bool { return slices.Contains(b.DNS, Record{r.Name, r.Zone}) })
+		d.unless(leads && (wanted || !c.unprotected(entryName(b))), "the record %s is an orphan", r.Name)
 	}
 	for path, name := range c.world.Parameters("/" + deployment + "/endpoints/" + c.cluster + "/") {
 		_, leads := c.world.Balancer(name)
@@ -112,6 +113,7 @@ func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, re
 	for _, subnet := range want.Subnets {
 		d.unless(slices.Contains(live.Subnets, subnet), "%s lacks %s", live.Name, subnet)
 	}
+	d.unless(len(want.Subnets) == 0 || want.Protected || len(live.Subnets) == len(want.Subnets), "%s has the subnets %v", live.Name, live.Subnets)
 	for _, l := range want.Listeners {
 		got, _ := listenerOn(live, l.Port)
 		g := got.TargetGroup
@@ -134,19 +136,13 @@ func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, re
 		if frozen := c.wentDark[live.Name] && c.status().has("migration-frozen"); exists && (r.Revert || frozen) {
 			home = old
 		} else {
-			d.unless(exists != r.Delete || r.Revert || !exists && c.everDeleted(), "whether %s exists is %v", r.Classic+r.LoadBalancer, exists)
+			d.unless(!exists || !r.Delete, "%s has not been deleted", old.Name)
 		}
 	}
 	for _, record := range want.DNS {
 		got, _ := c.aliased(c.records, record.Name)
 		d.equal("the balancer of "+record.Name, got.Name, home.Name)
 	}
-}
-
-func (c *Checker) everDeleted() bool {
-	return slices.ContainsFunc(c.specs, func(s accepted) bool {
-		return slices.ContainsFunc(s.LoadBalancers, func(b Balancer) bool { return b.Replaces != nil && b.Replaces.Delete })
-	})
 }
 
 func (c *Checker) ingress(d *diff, want Balancer, live sim.Balancer) {

@@ -45,6 +45,8 @@ type sweeps struct {
 	all, clear, whole int
 	// refused is when a write last met ErrStanding, and troubled when anything or the table did.
 	refused, troubled time.Time
+	// disturbed is when the last invocation that a passing fault touched ended.
+	disturbed time.Time
 }
 
 func (s *sweeps) run(call sim.Call) *run {
@@ -132,11 +134,15 @@ func (c *Checker) countSweeps() {
 		r := c.run(sim.Call{Invocation: inv.ID})
 		delete(c.runs, inv.ID)
 		c.next++
+		touched := r.disturbed || r.unanswered > 0 || errors.Is(inv.Err, sim.ErrKilled)
+		if touched {
+			c.disturbed = inv.End
+		}
 		if !bytes.Contains(inv.Payload, []byte("Scheduled Event")) {
 			continue
 		}
 		c.all++
-		if !r.disturbed && r.unanswered == 0 && !errors.Is(inv.Err, sim.ErrKilled) {
+		if !touched {
 			if c.clear++; !r.tableless {
 				c.whole++
 			}
