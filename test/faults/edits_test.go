@@ -124,6 +124,13 @@ func (s *story) spoilSpec() {
 		})
 		s.spec.Nodes.Groups = append(s.spec.Nodes.Groups, "workers")
 		s.store()
+		s.untilCalm(func() {
+			// While a selector does not resolve, a dropped group rightly keeps its nodes and hooks.
+			if _, swapped := s.Group(spareGroup); swapped {
+				s.spec.Nodes.Groups = slices.DeleteFunc(s.spec.Nodes.Groups, func(name string) bool { return name == "workers" })
+				s.store()
+			}
+		})
 	case 5:
 		s.check.Cut() // with every node unhealthy, a balancer also tries those that are booting
 		s.api().HealthCheck = promise.HealthCheck{Protocol: "HTTPS", Path: "/missing", Interval: 5}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -47,4 +48,42 @@ func TestANodeFromAWarmPoolIsHeldWhileEC2StillShowsItStopped(t *testing.T) {
 			r.T.Error("it went into service before it was healthy")
 		}
 	}, func(s *sim.Settings) { s.Facts.HookWhilePending = true })
+}
+
+func TestALongExcludedLastNodeStillWaitsForItsSuccessorWhenTheEventIsLost(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 1, func(r *rig.Rig) {
+		only := r.Nodes(1)[0]
+		r.Boot(rig.Minimal)
+		client := r.Connect(sim.Client{Name: r.Endpoint("api")})
+		r.SetNode(only, func(n *sim.Node) { n.Tags[names.TagExclude] = "true" })
+		time.Sleep(12 * time.Minute)
+		r.Stack.Deliver(onlyTheSchedule)
+		r.Replace(only)
+		r.Await(time.Hour, func() bool { return r.Settled(rig.Group) })
+		r.Unbroken(client)
+	})
+}
+
+func TestALaunchFromAWarmPoolIsReleasedThoughNoLookSawItParked(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 1, func(r *rig.Rig) {
+		r.AddGroup(sim.Group{Name: rig.Group, Size: 2, WarmPool: 1, Tags: rig.Consent(), Hooks: []sim.Hook{{Name: "theirs", Heartbeat: 90, Continue: true}}})
+		r.Boot(rig.Minimal)
+		r.Scale(rig.Group, 3)
+		r.Await(time.Hour, func() bool { return len(r.Members(rig.Group, "Warmed:Pending:Wait")) > 0 })
+		warm := r.Members(rig.Group, "Warmed:Pending:Wait")[0].ID
+		time.Sleep(80 * time.Second)
+		r.Stack.Stop()
+		r.Await(time.Hour, func() bool { return len(r.Members(rig.Group, "Warmed:Stopped")) > 0 })
+		r.Scale(rig.Group, 4)
+		time.Sleep(30 * time.Second)
+		r.Stack.Start()
+		r.Await(time.Hour, func() bool { return r.Settled(rig.Group) })
+		for _, h := range r.HookOutcomes() {
+			if h.Instance == warm && h.Hook == names.Default.LaunchHook() && h.Expired {
+				r.T.Errorf("the hook was left to time out: %+v", h)
+			}
+		}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/faults/promise"
 	"github.com/fairlead/fairlead/test/rig"
@@ -84,7 +85,7 @@ func (s *story) tell() {
 	s.store()
 	s.check.Connect(s.apiName)
 	// Until a spec has been accepted there is no cluster, and nothing is promised.
-	s.await(func() bool { return s.parameter("accepted") != "" })
+	s.await(func() bool { return s.parameter(names.Accepted) != "" })
 	if !early {
 		s.await(s.serving)
 		s.drawWeather()
@@ -150,6 +151,10 @@ func (s *story) step() {
 func (s *story) settle() {
 	s.Note("the faults stop")
 	s.mendDue(time.Now().Add(24 * time.Hour))
+	// A good spec that was spoiled before it was accepted may have left a bad or paused one ruling.
+	if text := s.spec.Text(); s.parameter(names.Specs) != text && s.parameter(names.Accepted) != text {
+		s.store()
+	}
 	s.Set(func(set *sim.Settings) { set.Faults = sim.Faults{} })
 	s.sweeps = s.check.Converge()
 	s.Note("converged after %d sweeps", s.sweeps)

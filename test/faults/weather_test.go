@@ -56,10 +56,11 @@ func (s *story) drawWeather() {
 		Errors: rate(0.3), Throttles: rate(0.3), LostReplies: rate(0.2), Kills: rate(0.03), Stalls: rate(0.05),
 	}
 	limits := sim.Limits{Rates: s.chance(50), Concurrency: pick(s, 0, 10, 10, 2)}
-	s.Set(func(set *sim.Settings) { set.Faults, set.Limits = faults, limits })
+	stalest := pick(s, 5*time.Second, promise.Stalest)
+	s.Set(func(set *sim.Settings) { set.Faults, set.Limits, set.Timings.Stale.Max = faults, limits, stalest })
 	// Writes are few and matter most, so they get faults of their own.
 	atWrites := rate(0.4)
-	s.Note("weather: %+v, %+v, faults at writes %v", faults, limits, atWrites)
+	s.Note("weather: %+v, %+v, stale by %v, faults at writes %v", faults, limits, stalest, atWrites)
 	if atWrites > 0 {
 		s.untilCalm(s.Intercept(func(c sim.Call) sim.Fault {
 			if !c.Write || c.Service == sim.DynamoDB {
@@ -75,14 +76,16 @@ func (s *story) drawWeather() {
 	}
 	if s.chance(15) {
 		s.Note("every event but the schedule's is lost")
-		s.Stack.Deliver(func(e sim.Event) []time.Duration {
-			if e.Source == "aws.events" {
-				return []time.Duration{0}
-			}
-			return nil
-		})
+		s.Stack.Deliver(onlyTheSchedule)
 		s.untilCalm(func() { s.Stack.Deliver(nil) })
 	}
+}
+
+func onlyTheSchedule(e sim.Event) []time.Duration {
+	if e.Source == "aws.events" {
+		return []time.Duration{0}
+	}
+	return nil
 }
 
 var reads = []string{
@@ -173,7 +176,7 @@ func (s *story) addBrokenNeighbour() {
 		return
 	}
 	s.AddGroup(sim.Group{Name: "neighbour", Size: 1, Tags: rig.Consent()})
-	s.check.Shared()
+	s.check.Beside("neighbour")
 	remove := s.Intercept(func(c sim.Call) sim.Fault {
 		if in, ok := c.Input.(*elb.DescribeTargetHealthInput); ok && strings.Contains(*in.TargetGroupArn, "neighbour") {
 			return sim.Fault{Err: promise.ErrStanding}

@@ -62,8 +62,10 @@ const (
 const (
 	// lookEvery is how often the truth is sampled, besides before each write.
 	lookEvery = 15 * time.Second
+	// Stalest is how old a story's stale reads may be.
+	Stalest = 25 * time.Second
 	// hindsight is how old the facts behind a write can be: a whole invocation, and a stale read at its start.
-	hindsight = 65 * time.Second
+	hindsight = time.Minute + Stalest
 )
 
 // Checker watches one cluster.
@@ -78,12 +80,12 @@ type Checker struct {
 	truth
 	history
 	sweeps
-	debts    map[string]int
-	keeps    []keepsake
-	client   client
-	shared   bool
-	silent   bool
-	lastItem map[string]item
+	debts     map[string]int
+	keeps     []keepsake
+	client    client
+	neighbour string
+	silent    bool
+	lastItem  map[string]item
 }
 
 // Watch starts to watch a cluster. Call it before anything else intercepts calls.

@@ -65,13 +65,20 @@ func (s status) holdLeft() time.Duration {
 	return left
 }
 
+func (s status) calm(since time.Time) bool {
+	return s.Finished || s.Converged && s.Checked.After(since)
+}
+
 func (s status) holding() bool { return len(s.Waiting) > 0 && s.holdLeft() > 3*time.Minute }
 
 // arrived reports whether there is nothing more to wait for. At the last call it reports what is still wrong.
 func (c *Checker) arrived(s status, start time.Time, last bool) bool {
-	calm := s.Finished || s.Checked.After(start) && (s.Converged || len(c.specs) == 0)
+	calm := s.calm(start) && (c.neighbour == "" || c.statusOf(c.neighbour).calm(start))
 	moving := slices.ContainsFunc(c.pools, func(p pool) bool {
-		return slices.ContainsFunc(p.Targets, func(t sim.Target) bool { return t.State == "initial" || t.State == "draining" })
+		return slices.ContainsFunc(p.Targets, func(t sim.Target) bool {
+			n := c.nodes[t.Instance]
+			return t.State == "initial" || t.State == "draining" || p.Balancer != "" && t.State != "healthy" && n != nil && n.staying()
+		})
 	})
 	if !last && (!calm || moving || c.doomed()) {
 		return false
@@ -80,6 +87,9 @@ func (c *Checker) arrived(s status, start time.Time, last bool) bool {
 	if last {
 		if !calm {
 			c.breach(StopAnywhere, "not converged after %d sweeps: waiting for %+v", MostSweeps, s.Waiting)
+		}
+		if calm && moving && len(left) == 0 {
+			c.breach(StopAnywhere, "after %d sweeps, a staying node is not healthy", MostSweeps)
 		}
 		for _, b := range left {
 			c.breach(b.Promise, "after %d sweeps, %s", MostSweeps, b.Text)

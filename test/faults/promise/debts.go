@@ -123,8 +123,10 @@ type status struct {
 	Findings []struct{ Code, Severity, Resource, Cause, Remedy string }
 }
 
-func (c *Checker) status() (s status) {
-	_ = json.Unmarshal([]byte(c.stack.Items()["status#"+c.cluster]["body"]), &s) // one that is missing is empty
+func (c *Checker) status() status { return c.statusOf(c.cluster) }
+
+func (c *Checker) statusOf(cluster string) (s status) {
+	_ = json.Unmarshal([]byte(c.stack.Items()["status#"+cluster]["body"]), &s) // one that is missing is empty
 	return s
 }
 

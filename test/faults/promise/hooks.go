@@ -68,7 +68,9 @@ func (c *Checker) judgeRelease(call sim.Call, n *node, held time.Duration) {
 			}
 			return held+rounding >= bound
 		})
-		lastNode := state != "draining" && !c.served(p, n, hindsight) &&
+		// The last node goes without a drain, which another look may have begun since this one's read.
+		undrained := state != "draining" || c.saw(call, p.ARN, func(r read) bool { return r.state(n) == "healthy" })
+		lastNode := undrained && !c.served(p, n, hindsight) &&
 			c.lately(func(s Spec) bool {
 				return time.Since(n.notBefore)+rounding >= min(seconds(s.Nodes.LastNodeHold), successorGrace)
 			})

@@ -41,13 +41,13 @@ func (c *Checker) judgeOwnership(call sim.Call) {
 		return
 	}
 	membership := call.Service == sim.AutoScaling || strings.Contains(strings.ToLower(call.Operation), "register")
-	if !c.lately(func(s Spec) bool { return s.State != "frozen" && (membership || s.State != "paused") }) && !c.shared {
+	if !c.lately(func(s Spec) bool { return s.State != "frozen" && (membership || s.State != "paused") }) && c.neighbour == "" {
 		c.breach(OnlyOurs, "%s while the cluster is %s", call, c.spec().State)
 	}
 }
 
-// Shared says that the deployment has another cluster, whose writes go on while this one is paused.
-func (c *Checker) Shared() {
+// Beside names another cluster of the deployment. It must converge too, and its writes go on while this one is paused.
+func (c *Checker) Beside(cluster string) {
 	defer c.lock()()
-	c.shared = true
+	c.neighbour = cluster
 }

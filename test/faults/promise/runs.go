@@ -27,6 +27,7 @@ type run struct {
 	// disturbed means a passing fault, and tableless that the table or a lease could not be had.
 	disturbed, tableless bool
 	failedRead           string
+	stalest              time.Duration
 	reads                []read
 }
 
@@ -71,6 +72,7 @@ func passing(err error) bool {
 func (c *Checker) record(call sim.Call) {
 	r := c.run(call)
 	r.unanswered--
+	r.stalest = max(r.stalest, call.End.Sub(call.AsOf))
 	r.disturbed = r.disturbed || call.End.Sub(call.Start) > time.Second || call.AsOf.Before(call.End)
 	switch {
 	case call.Err == nil:

@@ -9,8 +9,8 @@ import (
 	"github.com/fairlead/fairlead/pkg/sim"
 )
 
-// registerLag is how long after a node starts to leave it may still be registered: a snapshot's greatest age, and a stale read.
-const registerLag = 16 * time.Second
+// snapshotAge is the most that a snapshot may have aged when a node is registered.
+const snapshotAge = 10 * time.Second
 
 func (c *Checker) judgeTargets(call sim.Call) {
 	switch in := call.Input.(type) {
@@ -38,7 +38,7 @@ func (c *Checker) judgeRegister(call sim.Call, arn, id string) {
 	n, known := c.behind(id)
 	switch {
 	case !ours || !known:
-	case n.leaving && time.Since(n.left) > registerLag:
+	case n.leaving && time.Since(n.left) > snapshotAge+c.run(call).stalest:
 		c.unjustified(call, DrainBeforeRelease, "registered %s in %s, %v after it began to leave", n.ID, p.Name, time.Since(n.left).Round(time.Second))
 	case n.leaving:
 	case !n.selected && time.Since(n.since) > hindsight:
