@@ -195,6 +195,13 @@ func (s *story) squat() {
 	b := s.newBalancer("extra")
 	b.AWSName = "taken"
 	s.spec.LoadBalancers = append(s.spec.LoadBalancers, b)
+	s.untilCalm(func() {
+		// A dropped balancer rightly stays until each one in the spec serves.
+		if s.dropped != nil {
+			s.spec.LoadBalancers = slices.DeleteFunc(s.spec.LoadBalancers, func(b promise.Balancer) bool { return b.Name == "extra" })
+			s.store()
+		}
+	})
 	s.check.Keep("someone else's balancer", func() bool {
 		theirs, exists := s.Balancer("taken")
 		return exists && len(theirs.Listeners)+len(theirs.Tags) == 0

@@ -115,7 +115,6 @@ func (s *story) trouble() {
 			s.Set(func(set *sim.Settings) { set.Faults.TableDown = false })
 		})
 	case 7, 8:
-		s.check.TableLost()
 		s.Stack.EmptyTable()
 	case 9:
 		down := pick(s, nil, []events.Function{events.Reconcile}, []events.Function{events.Register, events.Deregister})
@@ -165,7 +164,6 @@ func (s *story) overlap() {
 		time.Sleep(s.upTo(300 * time.Millisecond))
 	}
 	if s.chance(50) {
-		s.check.TableLost()
 		s.Stack.EmptyTable()
 	}
 }

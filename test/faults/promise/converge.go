@@ -74,13 +74,17 @@ func (s status) holding() bool { return len(s.Waiting) > 0 && s.holdLeft() > 3*t
 // arrived reports whether there is nothing more to wait for. At the last call it reports what is still wrong.
 func (c *Checker) arrived(s status, start time.Time, last bool) bool {
 	calm := s.calm(start) && (c.neighbour == "" || c.statusOf(c.neighbour).calm(start))
+	// A target that has changed state since the last pass may give the next one work.
+	unseen := !s.Finished && slices.ContainsFunc(c.pools, func(p pool) bool {
+		return slices.ContainsFunc(p.Targets, func(t sim.Target) bool { return t.Since.After(s.Checked.Add(-lookEvery)) })
+	})
 	moving := slices.ContainsFunc(c.pools, func(p pool) bool {
 		return slices.ContainsFunc(p.Targets, func(t sim.Target) bool {
 			n := c.nodes[t.Instance]
-			return t.State == "initial" || t.State == "draining" || p.Balancer != "" && t.State != "healthy" && n != nil && n.staying()
+			return t.State == "initial" || t.State == "draining" || p.own && p.Balancer != "" && t.State != "healthy" && n != nil && n.staying()
 		})
 	})
-	if !last && (!calm || moving || c.doomed()) {
+	if !last && (!calm || moving || unseen || c.doomed()) {
 		return false
 	}
 	left := c.differences()

@@ -17,8 +17,8 @@ type history struct {
 	everServed map[string]bool
 	// spared are the nodes that may go without a drain.
 	spared map[string]bool
-	// tableLost says that notes may be missing.
-	tableLost bool
+	// wasBare says that the story has at some time left a balancer with no proven node.
+	wasBare bool
 	// lost is when something last stopped being ours.
 	lost time.Time
 }
@@ -58,17 +58,11 @@ func (c *Checker) remember(now time.Time) {
 			}
 		}
 	}
-	c.born = born
+	c.born, c.wasBare = born, c.wasBare || c.bare()
 }
 
 // Spare says that the story has ended a node in a way that no hook can hold.
 func (c *Checker) Spare(id string) {
 	defer c.lock()()
 	c.spared[id] = true
-}
-
-// TableLost says that the story has emptied the table.
-func (c *Checker) TableLost() {
-	defer c.lock()()
-	c.tableLost = true
 }

@@ -84,6 +84,9 @@ func (c *Checker) orphans(d *diff) {
 		used := slices.ContainsFunc(c.balancers, func(b sim.Balancer) bool { return slices.Contains(b.SecurityGroups, g.ID) })
 		d.unless(!c.owns(g.Tags) || used || c.keptWith(g.Tags), "the security group %s is an orphan", g.Name)
 	}
+	if c.client.cut && c.spec().State == "released" { // a balancer that was deleted by hand is not made again
+		return
+	}
 	for _, r := range c.records {
 		b, leads := c.aliased(c.records, r.Name)
 		wanted := slices.ContainsFunc(c.spec().LoadBalancers, func(b Balancer) bool { return slices.Contains(b.DNS, Record{r.Name, r.Zone}) })
@@ -117,6 +120,10 @@ func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, re
 	for _, l := range want.Listeners {
 		got, _ := listenerOn(live, l.Port)
 		g := got.TargetGroup
+		// If the last nodes fail while a new check is on trial, nothing can tell that the check was innocent.
+		if c.wasBare && c.status().has("health-check-undone") {
+			want.HealthCheck = HealthCheck{g.HealthCheck.Protocol, g.HealthCheck.Path, g.HealthCheck.Interval}
+		}
 		d.equal(fmt.Sprintf("%s:%d", live.Name, l.Port),
 			fmt.Sprint(g.TargetType, g.Port, g.HealthCheck.Protocol, g.HealthCheck.Path, g.HealthCheck.Interval, g.Attributes["deregistration_delay.timeout_seconds"]),
 			fmt.Sprint(want.TargetType, l.TargetPort, want.HealthCheck.Protocol, want.HealthCheck.Path, want.HealthCheck.Interval, strconv.Itoa(s.Nodes.Drain)))

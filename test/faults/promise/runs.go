@@ -77,7 +77,7 @@ func (c *Checker) record(call sim.Call) {
 	switch {
 	case call.Err == nil:
 	case call.Service == sim.DynamoDB && passing(call.Err):
-		r.tableless, c.tableLost, c.troubled = true, true, call.End
+		r.tableless, c.troubled = true, call.End
 	case call.Service == sim.DynamoDB: // a lease is held
 		r.tableless, r.disturbed = true, true
 	case errors.Is(call.Err, ErrStanding):

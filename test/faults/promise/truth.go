@@ -39,6 +39,8 @@ type pool struct {
 type node struct {
 	sim.Instance
 	selected, leaving bool
+	// why says whether it is leaving by its tag, by its power and by its group.
+	why [3]bool
 	// Its staying or not last changed between these two samples.
 	notBefore, since time.Time
 	// left is when it was first sampled leaving, and updated when it was last sampled.
@@ -115,13 +117,15 @@ func (c *Checker) lookAtNodes(now time.Time) {
 }
 
 func (c *Checker) update(n *node, i sim.Instance, now time.Time) {
-	stayed, wasLeaving := n.staying(), n.leaving
+	stayed, was := n.staying(), n.why
 	n.Instance, n.updated = i, now
 	_, excluded := i.Tags[tagExclude]
-	n.leaving = excluded || n.dead() || i.Lifecycle != "" && i.Lifecycle != "InService" && !strings.HasPrefix(i.Lifecycle, "Pending")
+	n.why = [3]bool{excluded, n.dead(), i.Lifecycle != "" && i.Lifecycle != "InService" && !strings.HasPrefix(i.Lifecycle, "Pending")}
+	n.leaving = n.why != [3]bool{}
 	want := c.spec().Nodes
 	n.selected = c.selects(want, i.Group) || matches(i.Tags, want.InstanceTags) && i.Tags[tagAllow] == deployment
-	if n.leaving && !wasLeaving {
+	// When one reason to leave ends as another begins, two reads can each miss one.
+	if ended := was[0] && !n.why[0] || was[1] && !n.why[1] || was[2] && !n.why[2]; n.leaving && (ended || was == [3]bool{}) {
 		n.left = now
 	}
 	if n.staying() != stayed {
