@@ -13,6 +13,8 @@ const (
 	drainSlack = 2 * time.Minute
 	// longestDrain is the most that the owner of a shared pool can have set.
 	longestDrain = time.Hour
+	// clockSkew is how far AWS's times may be from the functions'.
+	clockSkew = 5 * time.Second
 	// A drain is watched closely; other holds can do with fewer calls.
 	closeLook, slowLook = 6 * time.Second, 15 * time.Second
 )
@@ -57,12 +59,18 @@ func (p *planner) released(on Transition, node, group string, seen time.Time) bo
 	return !p.noted(on.released(), node, group).Before(seen)
 }
 
-func (p *planner) hook(n Node, hook Pending) {
-	seen := p.since(hook.On.Seen(), n.ID, n.Group)
-	if p.noted(hook.On.over(), n.ID, n.Group).After(seen) {
-		seen = p.renew(hook.On.Seen(), n.ID, n.Group)
+// waitingSince is when the node's present wait was first seen. An instance that
+// has been started since then is back from a warm pool, even if no look saw it there.
+func (p *planner) waitingSince(n Node, on Transition) time.Time {
+	seen := p.since(on.Seen(), n.ID, n.Group)
+	if p.noted(on.over(), n.ID, n.Group).After(seen) || n.Launched.Sub(seen) > clockSkew {
+		return p.renew(on.Seen(), n.ID, n.Group)
 	}
-	switch {
+	return seen
+}
+
+func (p *planner) hook(n Node, hook Pending) {
+	switch seen := p.waitingSince(n, hook.On); {
 	case p.released(hook.On, n.ID, n.Group, seen):
 		p.since(hook.On.released(), n.ID, n.Group)
 	case p.lacks(hook): // the wait is someone else's

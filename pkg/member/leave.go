@@ -19,6 +19,9 @@ func (p *planner) leave(pool Pool, t Target, n Node) {
 		return
 	}
 	left := later(p.since(noteLeaving, n.ID, ""), p.noted(Terminate.Seen(), n.ID, n.Group))
+	if n.hooked && n.Lifecycle.Waits(Terminate) { // whether or not its event has come
+		left = later(left, p.waitingSince(n, Terminate))
+	}
 	switch {
 	case n.fills(pool) && !n.Lifecycle.Waits(Terminate):
 		// A group drains what it fills before the hook. Taking a node out behind its back can get the node replaced.
