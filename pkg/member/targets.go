@@ -73,7 +73,8 @@ func (p *planner) targets(pool Pool) {
 	}
 	for _, t := range pool.Targets.Value {
 		n, ours := p.owner(pool, t)
-		if ours && pool.Ref.Role != Own && t.Port == pool.target(n).Port {
+		handedOver := p.Spec.State == spec.Released && n.fills(pool)
+		if ours && pool.Ref.Role != Own && t.Port == pool.target(n).Port && !handedOver {
 			p.since(noteShared, t.String(), pool.ID)
 		}
 		switch {

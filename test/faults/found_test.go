@@ -1,9 +1,13 @@
 package faults
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
@@ -85,5 +89,31 @@ func TestALaunchFromAWarmPoolIsReleasedThoughNoLookSawItParked(t *testing.T) {
 				r.T.Errorf("the hook was left to time out: %+v", h)
 			}
 		}
+	})
+}
+
+func TestALateEventWritesNoNotesForAReleasedCluster(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 1, func(r *rig.Rig) {
+		play(r, 1, func(s *story) {
+			s.Nodes(2)
+			s.offerTargetGroup()
+			spec := fmt.Sprintf("%sexternal: [{targetGroupArn: %q}]\n", rig.Minimal, s.shared)
+			s.Boot(spec)
+			s.Stack.Deliver(func(e sim.Event) []time.Duration {
+				if e.Source == "aws.ssm" {
+					return []time.Duration{0, 10 * time.Minute}
+				}
+				return []time.Duration{0}
+			})
+			s.Put(spec + "state: released\n")
+			time.Sleep(9 * time.Minute)
+			s.Observe(func(c sim.Call) {
+				if put, ok := c.Input.(*dynamodb.PutItemInput); ok && strings.Contains(fmt.Sprint(put.Item[names.TableKey]), "notes#") {
+					s.T.Errorf("%v wrote notes", c)
+				}
+			})
+			time.Sleep(2 * time.Minute)
+		})
 	})
 }

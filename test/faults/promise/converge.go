@@ -153,7 +153,12 @@ func (c *Checker) judgeSilence(call sim.Call) {
 	if body == last.body && call.End.Sub(last.at) < fresh {
 		return
 	}
-	if c.silent && len(body) >= len(last.body) {
+	// A late event is news: it leaves a note, which the next sweep copies.
+	if call.Function != "reconcile" {
+		c.lateEvent = call.End
+	}
+	news := strings.HasPrefix(key, "notes#") && time.Since(c.lateEvent) < 2*time.Minute
+	if c.silent && !news && len(body) >= len(last.body) {
 		c.breach(ConvergedMeansSilent, "the item %s went from %s to %s", key, last.body, body)
 	}
 	c.lastItem[key] = item{body, call.End}

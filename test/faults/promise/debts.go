@@ -63,9 +63,10 @@ func (c *Checker) owedMembers() (owed []string) {
 			}
 		}
 	}
-	for _, h := range c.world.HookOutcomes() {
+	holds := c.world.HookOutcomes()
+	for _, h := range holds {
 		n := c.nodes[h.Instance]
-		if !h.End.IsZero() || n == nil || c.inDoubt() {
+		if !h.End.IsZero() || n == nil || c.inDoubt() || repeats(holds, h) {
 			continue
 		}
 		listed := slices.ContainsFunc(c.pools, func(p pool) bool { return p.state(n) != "" })
@@ -75,6 +76,14 @@ func (c *Checker) owedMembers() (owed []string) {
 		}
 	}
 	return owed
+}
+
+// repeats reports whether a hook took an instance again so soon that no look need have come between.
+// It then passes for the wait that was already released, and ends by its timeout.
+func repeats(holds []sim.HookOutcome, h sim.HookOutcome) bool {
+	return slices.ContainsFunc(holds, func(o sim.HookOutcome) bool {
+		return o.Instance == h.Instance && o.Hook == h.Hook && o.Destination == "AutoScalingGroup" && !o.End.IsZero() && h.Start.Sub(o.End) < hindsight
+	})
 }
 
 // inDoubt reports whether a target group that does not exist may seem to Fairlead to have just been made.

@@ -19,6 +19,8 @@ type history struct {
 	spared map[string]bool
 	// wasBare says that the story has at some time left a balancer with no proven node.
 	wasBare bool
+	// lateEvent is when an event last left a note.
+	lateEvent time.Time
 	// lost is when something last stopped being ours.
 	lost time.Time
 }

@@ -84,7 +84,7 @@ func (c *Checker) judgeRelease(call sim.Call, n *node, held time.Duration) {
 
 // judgeLaunch matters because a refresh ends the next old node once this one is in service.
 func (c *Checker) judgeLaunch(call sim.Call, n *node, held time.Duration) {
-	if !n.staying() || c.lately(func(s Spec) bool {
+	if !n.staying() || time.Since(n.excluded) < hindsight || c.lately(func(s Spec) bool {
 		return held+rounding >= seconds(s.Nodes.LaunchTimeout) || !c.selects(s.Nodes, n.Group)
 	}) {
 		return

@@ -140,7 +140,8 @@ func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, re
 	home := live
 	if r := want.Replaces; r != nil {
 		old, exists := c.named(r.Classic + r.LoadBalancer)
-		if frozen := c.wentDark[live.Name] && c.status().has("migration-frozen"); exists && (r.Revert || frozen) {
+		// A revert that is withdrawn half done looks like a record pointed back by hand.
+		if frozen := (c.wentDark[live.Name] || c.everReverted()) && c.status().has("migration-frozen"); exists && (r.Revert || frozen) {
 			home = old
 		} else {
 			d.unless(!exists || !r.Delete, "%s has not been deleted", old.Name)
@@ -150,6 +151,12 @@ func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, re
 		got, _ := c.aliased(c.records, record.Name)
 		d.equal("the balancer of "+record.Name, got.Name, home.Name)
 	}
+}
+
+func (c *Checker) everReverted() bool {
+	return slices.ContainsFunc(c.specs, func(s accepted) bool {
+		return slices.ContainsFunc(s.LoadBalancers, func(b Balancer) bool { return b.Replaces != nil && b.Replaces.Revert })
+	})
 }
 
 func (c *Checker) ingress(d *diff, want Balancer, live sim.Balancer) {

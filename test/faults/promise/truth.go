@@ -43,8 +43,8 @@ type node struct {
 	why [3]bool
 	// Its staying or not last changed between these two samples.
 	notBefore, since time.Time
-	// left is when it was first sampled leaving, and updated when it was last sampled.
-	left, updated time.Time
+	// left is when it was first sampled leaving, excluded when last so tagged, and updated when last at all.
+	left, excluded, updated time.Time
 	// proven are the pools in which it has been healthy since it last joined.
 	proven map[string]bool
 }
@@ -122,6 +122,9 @@ func (c *Checker) update(n *node, i sim.Instance, now time.Time) {
 	_, excluded := i.Tags[tagExclude]
 	n.why = [3]bool{excluded, n.dead(), i.Lifecycle != "" && i.Lifecycle != "InService" && !strings.HasPrefix(i.Lifecycle, "Pending")}
 	n.leaving = n.why != [3]bool{}
+	if excluded || was[0] {
+		n.excluded = now
+	}
 	want := c.spec().Nodes
 	n.selected = c.selects(want, i.Group) || matches(i.Tags, want.InstanceTags) && i.Tags[tagAllow] == deployment
 	// When one reason to leave ends as another begins, two reads can each miss one.
