@@ -29,7 +29,7 @@ func (p *planner) leave(pool Pool, t Target, n Node) {
 			p.find(finding.New(finding.AttachConflict, "instance/"+n.ID, "it is %s, but its group keeps it in %s", n.Leaving, pool).
 				WithRemedy("put the instance in Standby"))
 		}
-	case t.Health != Healthy || p.served(pool, n.ID) || n.Tags[names.TagExclude] == names.ExcludeForce:
+	case t.Health != Healthy || p.served(pool, n.ID) || p.retiring(pool) || n.Tags[names.TagExclude] == names.ExcludeForce:
 		p.deregister(pool, t)
 	default:
 		p.keepLast(pool, t, n, left)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
@@ -179,6 +180,9 @@ func (s *story) offerTargetGroup() {
 		rig.Must(s.ELB.ModifyTargetGroupAttributes(ctx, &elb.ModifyTargetGroupAttributesInput{
 			TargetGroupArn: &s.shared, Attributes: []elbtypes.TargetGroupAttribute{{Key: new("deregistration_delay.timeout_seconds"), Value: new("90")}},
 		}))
+		if nodes := s.spec.Nodes.SecurityGroup; nodes != "" { // Fairlead opens it to its own balancers only
+			rig.Must(s.EC2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &nodes, IpPermissions: permit(6443, s.VPC.CIDR)}))
+		}
 		rig.Must(s.ELB.CreateListener(ctx, forward(s.theirBalancer("theirs"), 6443, s.shared)))
 		rig.Must(s.ELB.RegisterTargets(ctx, &elb.RegisterTargetsInput{TargetGroupArn: &s.shared, Targets: []elbtypes.TargetDescription{{Id: &theirs}}}))
 		s.check.Keep("someone else's target in a shared target group", func() bool {

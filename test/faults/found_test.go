@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
+	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
@@ -114,6 +115,21 @@ func TestALateEventWritesNoNotesForAReleasedCluster(t *testing.T) {
 				}
 			})
 			time.Sleep(2 * time.Minute)
+		})
+	})
+}
+
+func TestALastNodeInStandbyDoesNotHoldUpATeardown(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 1, func(r *rig.Rig) {
+		play(r, 1, func(s *story) {
+			only := s.Nodes(1)[0]
+			s.offerTargetGroup()
+			spec := fmt.Sprintf("nodes: {autoScalingGroups: [cp]}\nloadBalancers: [{name: api, deletionProtection: false}]\nexternal: [{targetGroupArn: %q}]\n", s.shared)
+			s.Boot(spec)
+			s.Standby(only)
+			s.Put(spec + "state: absent\n")
+			s.Until(30*time.Minute, "end to the teardown", func(status engine.Status) bool { return status.Finished })
 		})
 	})
 }

@@ -19,7 +19,7 @@ func (c *Checker) differences() (all []Breach) {
 	add(EventsAreHints, c.owedMembers())
 	add(NothingIsSilent, c.owedFindings())
 	var d diff
-	if stored, valid := parse(c.source); valid && c.source != c.parameter("accepted") && !(stored.ending() && c.spec().ending()) {
+	if stored, valid := parse(c.source); valid && c.source != c.parameter("accepted") && (!stored.ending() || !c.spec().ending()) {
 		add(EventsAreHints, []string{"the stored spec has not been accepted"})
 	}
 	switch s := c.spec(); s.State {
