@@ -184,7 +184,10 @@ func (p *pass) carryOutMembers(ctx context.Context, l memberLook) (acted bool) {
 			acted = p.untried(a) && p.sendMember(ctx, a) == nil || acted
 		}
 	}
-	p.saveNotes(member.MergeNotes(keep))
+	// A sweep's deadline ends all its passes at once. The next sweep notes what they saw, but for a release.
+	if ctx.Err() == nil || p.function != events.Reconcile || len(keep) > len(l.plan.Notes) {
+		p.saveNotes(member.MergeNotes(keep))
+	}
 	return acted
 }
 

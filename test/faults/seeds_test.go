@@ -84,7 +84,11 @@ func TestOneSeedGivesOneTrace(t *testing.T) {
 		slices.Sort(lines) // what happens at one instant has no order
 		return lines
 	}
-	for seed := *from; seed < *from+max(*seeds/25, 1); seed++ {
+	chosen := []uint64{307} // in which a sweep's deadline ends two passes over one cluster
+	for i := range max(*seeds/25, 1) {
+		chosen = append(chosen, *from+i)
+	}
+	for _, seed := range chosen {
 		if diff := cmp.Diff(trace(seed), trace(seed)); diff != "" {
 			t.Errorf("seed %d gave two traces:\n%.2000s", seed, diff)
 		}
