@@ -49,7 +49,7 @@ func (p *planner) mishaps() {
 		case noteLaunchLate:
 			p.find(finding.New(finding.LaunchTimedOut, resource, "its launch hook was released before it was seen healthy"))
 		case noteDrainLate:
-			p.find(finding.New(finding.DrainTimedOut, resource, "its terminate hook was released before it was seen drained"))
+			p.find(finding.New(finding.DrainTimedOut, resource, "its terminate hook reached its bound before it was seen drained"))
 		case noteDied:
 			p.find(finding.New(finding.DiedDraining, resource, "it died before its drain had ended"))
 		}

@@ -158,8 +158,10 @@ func (p *planner) terminate(n Node, hook Pending, seen time.Time) {
 	case kept && !draining && p.unread() == "" && p.roster.Complete && !p.deregistering(n):
 		p.do(Release{Pending: hook, Why: "there is no other node to drain to"})
 	case !p.Now.Before(bound):
+		// The node may still be serving, and these times may be those of an earlier wait whose end
+		// was never stored. So the hook is left to time out, which gives a drain that starts now its time.
 		p.since(noteDrainLate, n.ID, "")
-		p.do(Release{Pending: hook, Why: "the drain's bound has passed"})
+		p.hold(hook, reason, time.Time{}, p.Now.Add(closeLook), false)
 	default:
 		p.hold(hook, reason, bound, p.Now.Add(closeLook), p.Snapshot.Notes.OK || draining)
 	}

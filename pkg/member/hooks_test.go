@@ -118,7 +118,7 @@ func TestTerminateHooks(t *testing.T) {
 		{"a drain that never ends has a bound", func(w *world) {
 			draining(w)
 			w.after(7 * time.Minute)
-		}, "release terminate a; drain-timed-out a"},
+		}, "drain-timed-out a"},
 		{"which counts from deregistration", func(w *world) {
 			w.node("cp", "a", "Terminating:Wait")
 			w.after(9 * time.Minute)

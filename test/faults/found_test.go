@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
+	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
@@ -131,5 +133,33 @@ func TestALastNodeInStandbyDoesNotHoldUpATeardown(t *testing.T) {
 			s.Put(spec + "state: absent\n")
 			s.Until(30*time.Minute, "end to the teardown", func(status engine.Status) bool { return status.Finished })
 		})
+	})
+}
+
+func TestAHookIsNotReleasedBlindOnTheAgeOfAnEarlierWait(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 1, func(r *rig.Rig) {
+		r.Nodes(3)
+		r.Boot(rig.Minimal)
+		client := r.Connect(sim.Client{Name: r.Endpoint("api")})
+		r.Refresh(rig.Group, sim.RootVolume)
+		time.Sleep(2 * time.Minute)
+		again := r.Members(rig.Group, "ReplacingRootVolume:Wait")[0].ID
+		// From here on the table keeps that wait's notes, and no event says when a later one begins.
+		r.Stack.Stop(events.Register, events.Deregister)
+		var blind atomic.Bool
+		r.Intercept(func(c sim.Call) sim.Fault {
+			return sim.Fault{Throttle: c.Operation == "PutItem" || blind.Load() && c.Operation == "DescribeTargetHealth"}
+		})
+		r.Await(2*time.Hour, func() bool { return r.Settled(rig.Group) })
+		time.Sleep(10 * time.Minute)
+
+		blind.Store(true)
+		r.Replace(again)
+		time.Sleep(100 * time.Second)
+		if node, _ := r.Instance(again); node.Lifecycle != "Terminating:Wait" {
+			r.T.Errorf("while no read shows its targets, the node is %q", node.Lifecycle)
+		}
+		r.Unbroken(client)
 	})
 }
