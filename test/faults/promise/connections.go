@@ -64,7 +64,7 @@ func (c *Checker) judgeConnections() {
 	}
 	failures := cl.traffic.Counts().Failures
 	for _, f := range failures[cl.judged:] {
-		if !cl.cut && f.At.After(cl.excusedUntil) && !c.undrainable(f.Reason) {
+		if !cl.cut && f.At.After(cl.excusedUntil) && !c.undrainable(f.Reason) && !c.emptiedByItsGroup(f) {
 			c.breach(NoFailedConnection, "%s", f.Reason)
 		}
 	}
@@ -103,4 +103,13 @@ func (c *Checker) undrainable(reason string) bool {
 		unheld := !n.left.IsZero() && !strings.HasPrefix(hold.By, deployment+"/")
 		return c.spared[n.ID] || unheld
 	})
+}
+
+// emptiedByItsGroup reports whether a connection found an attached Classic balancer between the group's taking
+// the last healthy node out, which it does before any hook, and the next one's turning healthy. That can be too brief for bare to see.
+func (c *Checker) emptiedByItsGroup(f sim.Failure) bool {
+	name, empty := strings.CutSuffix(f.Reason, " has no target to route to")
+	pool, _ := c.world.TargetGroup(name)
+	return empty && slices.ContainsFunc(c.world.Groups(), func(g sim.Group) bool { return slices.Contains(g.Classics, name) }) &&
+		!slices.ContainsFunc(pool.Targets, func(t sim.Target) bool { return t.State == "healthy" && t.Since.Before(f.At) })
 }
