@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -138,7 +137,10 @@ func bombs() map[string]string {
 		lists += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
 		merges += fmt.Sprintf("a%d: &a%[1]d {<<: [*a%d, *a%[2]d, *a%[2]d]}\n", i+1, i)
 	}
+	long := strings.Repeat("x", 30_000)
 	return map[string]string{
+		"long value":      balancers("allow: [&a " + long + strings.Repeat(", *a", 8000) + "]"),
+		"long key":        nodes + "loadBalancers: [&a {? " + long + ": 1}" + strings.Repeat(", *a", 3000) + "]",
 		"aliases":         lists,
 		"merge keys":      merges,
 		"recursive alias": "nodes: &a [*a, *a]",
@@ -158,22 +160,15 @@ func TestBombsAreRefused(t *testing.T) {
 	}
 }
 
-// These stay under the count of values, and multiply something else.
-func TestRepeatingALongValueCostsLittle(t *testing.T) {
+func TestAnErrorDoesNotRepeatALongValue(t *testing.T) {
 	long := strings.Repeat("x", 30_000)
 	for _, text := range []string{
-		balancers("allow: [&a " + long + strings.Repeat(", *a", 8000) + "]"),
-		nodes + "loadBalancers: [&a {name: " + long + "}" + strings.Repeat(", *a", 3000) + "]",
-		nodes + "loadBalancers: [&a {tags: 1, attributes: {? " + long + ": 1}}" + strings.Repeat(", *a", 1200) + "]",
-		nodes + "loadBalancers: [&a {? " + strings.ToUpper(long) + ": 1}" + strings.Repeat(", *a", 3000) + "]",
-		balancers("allow: [" + numbered(3000, "'::%d'") + "], listeners: [" + numbered(2000, "{port: %d}") + "]"),
+		balancers("allow: [&a " + long + ", *a]"),
+		nodes + "loadBalancers: [{name: " + long + "}]",
+		nodes + "loadBalancers: [{? " + long + ": 1}]",
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		got := problems(t, text)
-		runtime.ReadMemStats(&after)
-		if allocated := after.TotalAlloc - before.TotalAlloc; got == nil || allocated > 64<<20 {
-			t.Errorf("%.80q: %d problems, %d MiB allocated", text, len(got), allocated>>20)
+		if got := problems(t, text); len(got) == 0 || len(got.Error()) > 2000 {
+			t.Errorf("%.80q: %d problems in %d bytes", text, len(got), len(got.Error()))
 		}
 	}
 }
@@ -197,6 +192,9 @@ func TestCheckStorable(t *testing.T) {
 
 func BenchmarkRefuse(b *testing.B) {
 	inputs := map[string]func() io.Reader{"100 MB": func() io.Reader { return io.LimitReader(hashes{}, 100e6) }}
+	inputs["ports by sources"] = func() io.Reader {
+		return strings.NewReader(balancers("allow: [" + numbered(3000, "'::%d'") + "], listeners: [" + numbered(2000, "{port: %d}") + "]"))
+	}
 	for name, text := range bombs() {
 		inputs[name] = func() io.Reader { return strings.NewReader(text) }
 	}

@@ -13,7 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const maxValues = 10_000
+// room is what is left of the limits on a document with its aliases expanded.
+type room struct{ values, bytes int }
 
 // parseTree gives the root of the one document in text, small enough to walk with its aliases expanded.
 func parseTree(text []byte) (*yaml.Node, error) {
@@ -26,8 +27,8 @@ func parseTree(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, refusal(0, "the spec is empty; it needs nodes, and loadBalancers or external")
 		case errors.Is(err, io.EOF):
-			if left := maxValues; !fits(root, &left) {
-				return nil, refusal(0, "the spec is over the limit of 10,000 values once its aliases are expanded")
+			if left := (room{values: 10_000, bytes: 128 << 10}); !left.fits(root) {
+				return nil, refusal(0, "the spec is over the limit of 10,000 values or 128 KiB once its aliases are expanded")
 			}
 			return root, nil
 		case err != nil:
@@ -61,13 +62,15 @@ func asYAML(text []byte) []byte {
 	return bytes.Join(lines, []byte("\n"))
 }
 
-// fits stops as soon as the count runs out, which also ends an alias that contains itself.
-func fits(n *yaml.Node, left *int) bool {
-	if *left--; *left < 0 {
+// fits stops as soon as the room runs out, which also ends an alias that contains itself.
+func (left *room) fits(n *yaml.Node) bool {
+	left.values--
+	left.bytes -= len(target(n).Value)
+	if left.values < 0 || left.bytes < 0 {
 		return false
 	}
 	for _, child := range target(n).Content {
-		if !fits(child, left) {
+		if !left.fits(child) {
 			return false
 		}
 	}
