@@ -7,18 +7,20 @@ import (
 	"testing"
 
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/sim"
 )
 
 // Fairlead builds each balancer and lets go of it, which leaves one with no trace of its spec.
 func TestAnAdoptedSpecKeepsEveryLiveValue(t *testing.T) {
 	const certificate = "certificate: 'arn:aws:acm:us-east-1:123456789012:certificate/12345678-1234-1234-1234-123456789012'"
 	for name, c := range map[string]struct{ entry, printed string }{
-		"Elastic IP":   {"scheme: internet-facing, allow: [0.0.0.0/0], subnets: [{id: $PUBLIC, allocationId: $ADDRESS}]", "allocationId: eipalloc-"},
-		"dualstack":    {"ipAddressType: dualstack, listeners: [{port: 6443, targetIPType: ipv6}]", "targetIPType: ipv6"},
-		"TLS and idle": {"listeners: [{port: 6443, idleTimeout: 20m}, {port: 443, targetPort: 6443, protocol: TLS, " + certificate + "}]", "idleTimeout: 20m"},
-		"attributes":   {"accessLogs: {bucket: logs}, listeners: [{port: 6443, targetGroupAttributes: {proxy_protocol_v2.enabled: true}}]", "proxy_protocol_v2.enabled"},
-		"ALB":          {"type: alb, listeners: [{port: 443, targetPort: 6443, idleTimeout: 90s, " + certificate + "}]", "type: alb"},
-		"probe port":   {"healthCheck: {protocol: HTTP, port: 8080, path: /healthz, interval: 20s}", "path: /healthz"},
+		"Elastic IP":    {"scheme: internet-facing, allow: [0.0.0.0/0], subnets: [{id: $PUBLIC, allocationId: $ADDRESS}]", "allocationId: eipalloc-"},
+		"fixed address": {"subnets: [{id: $PRIVATE, privateIPv4Address: 10.0.8.99}]", "privateIPv4Address: 10.0.8.99"},
+		"dualstack":     {"ipAddressType: dualstack, listeners: [{port: 6443, targetIPType: ipv6}]", "targetIPType: ipv6"},
+		"TLS and idle":  {"listeners: [{port: 6443, idleTimeout: 20m}, {port: 443, targetPort: 6443, protocol: TLS, " + certificate + "}]", "idleTimeout: 20m"},
+		"attributes":    {"accessLogs: {bucket: logs}, listeners: [{port: 6443, targetGroupAttributes: {proxy_protocol_v2.enabled: true}}]", "proxy_protocol_v2.enabled"},
+		"ALB":           {"type: alb, listeners: [{port: 443, targetPort: 6443, idleTimeout: 90s, " + certificate + "}]", "type: alb"},
+		"probe port":    {"healthCheck: {protocol: HTTP, port: 8080, path: /healthz, interval: 20s}", "path: /healthz"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			operate(t, func(o *operator) {
@@ -31,7 +33,7 @@ func TestAnAdoptedSpecKeepsEveryLiveValue(t *testing.T) {
 					return got
 				}
 				o.Nodes(3)
-				entry := strings.NewReplacer("$PUBLIC", o.VPC.Public[0], "$ADDRESS", o.AddElasticIP()).Replace(c.entry)
+				entry := strings.NewReplacer("$PUBLIC", o.VPC.Public[0], "$PRIVATE", o.VPC.Private[0], "$ADDRESS", o.AddElasticIP()).Replace(c.entry)
 				o.Boot("nodes: {autoScalingGroups: [cp], drain: 200s}\nloadBalancers: [{name: old, " + entry + "}]")
 				succeed("", "release", "prod", "--yes")
 
@@ -60,4 +62,18 @@ func TestAdoptSaysWhatASpecCannotKeep(t *testing.T) {
 			o.T.Errorf("got %+v, want a note that the cluster's drain time will apply", got)
 		}
 	})
+}
+
+func TestAdoptTellsAClassicBalancerFromAnNLBOfTheSameName(t *testing.T) {
+	operate(t, func(o *operator) {
+		nodes := o.Nodes(3)
+		o.otherClassic("legacy")
+		o.otherNLB("legacy", nodes...)
+		if got := o.run("adopt", "prod", "legacy", "--classic"); got.code != 0 || !strings.Contains(got.stdout, "classic: legacy") {
+			o.T.Errorf("with --classic got %+v, want the Classic balancer's successor", got)
+		}
+		if got := o.run("adopt", "prod", "legacy", "--yes"); got.code != 0 || !strings.Contains(got.stdout, "awsName: legacy") {
+			o.T.Errorf("without it got %+v, want the NLB", got)
+		}
+	}, func(s *sim.Settings) { s.Facts.SharedBalancerNames = false })
 }

@@ -45,7 +45,7 @@ var loadPolicies = sync.OnceValues(func() (map[string]policies.Policy, error) {
 // readOnly are the commands that the reader's policy must be enough for.
 var readOnly = []string{"plan", "status", "doctor", "wait", "--list", "__complete"}
 
-func operate(t *testing.T, story func(*operator)) {
+func operate(t *testing.T, story func(*operator), settings ...func(*sim.Settings)) {
 	t.Helper()
 	granted, err := loadPolicies()
 	if err != nil {
@@ -56,7 +56,7 @@ func operate(t *testing.T, story func(*operator)) {
 			r.Check(r.Restrict("cli/"+role, bytes.ReplaceAll(granted[role].Document, []byte(standInZone), []byte(r.Zone))))
 		}
 		story(&operator{Rig: r, env: map[string]string{}})
-	})
+	}, settings...)
 }
 
 type result struct {
@@ -129,7 +129,7 @@ func (o *operator) otherNLB(name string, nodes ...string) sim.Balancer {
 // otherClassic makes a Classic balancer as kOps would, attached to the nodes' group.
 func (o *operator) otherClassic(name string) sim.Balancer {
 	ctx := o.T.Context()
-	firewall := o.AddSecurityGroup(sim.SecurityGroup{Name: name, Ingress: []sim.Rule{sim.TCP(443, o.VPC.CIDR)}})
+	firewall := o.AddSecurityGroup(sim.SecurityGroup{Name: name + "-classic", Ingress: []sim.Rule{sim.TCP(443, o.VPC.CIDR)}})
 	rig.Must(o.Classic.CreateLoadBalancer(ctx, &classic.CreateLoadBalancerInput{
 		LoadBalancerName: &name, Scheme: new("internal"), Subnets: o.VPC.Private, SecurityGroups: []string{firewall},
 		Listeners: []classictypes.Listener{{Protocol: new("TCP"), LoadBalancerPort: 443, InstancePort: new(int32(6443))}},
