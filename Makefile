@@ -79,8 +79,9 @@ soak: ## Run 10,000 seeded fault runs
 bench: $(RIE)/aws-lambda-rie ## Measure calls, delays, memory and cost, each beside its target
 	$(OFFLINE) PATH="$(CURDIR)/$(RIE):$$PATH" go run ./test/bench
 
+# By default Go spends up to a minute shrinking each new input, which leaves little time to fuzz.
 fuzz: ## Fuzz the spec parser for FUZZTIME
-	go test ./pkg/spec -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME)
+	$(OFFLINE) go test ./pkg/spec -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 
 race: ## Run the tests under the race detector; needs a C compiler
 	$(OFFLINE) CGO_ENABLED=1 go test -race -timeout 2h ./...
