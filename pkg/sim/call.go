@@ -222,7 +222,8 @@ func (w *World) Calls() []Call {
 
 // Observe runs f straight after each call has taken effect or failed, before
 // its caller hears of it. It may use the world's views. To look just before a
-// call, Intercept it and return no Fault.
+// call, Intercept it and return no Fault. Either runs on its caller's goroutine,
+// so state that outlives a call needs a lock.
 func (w *World) Observe(f func(Call)) (remove func()) { return subscribe(w, &w.observers, f) }
 
 func subscribe[F any](w *World, list *[]*F, f F) (remove func()) {

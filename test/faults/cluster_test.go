@@ -46,7 +46,7 @@ func (s *story) drawCluster() {
 	s.drawNodes()
 	api := s.newBalancer("api")
 	if s.migrating() || s.chance(50) {
-		api.DNS = []promise.Record{{Name: apiRecord, ZoneID: s.Zone}}
+		api.DNS, s.hasRecord = []promise.Record{{Name: apiRecord, ZoneID: s.Zone}}, true
 	}
 	if s.theme == classicTo {
 		s.addClassic()
@@ -135,8 +135,9 @@ func (s *story) publicBalancer() promise.Balancer {
 	return b
 }
 
+// apiName also runs on the checker's goroutine, so it must not read the spec.
 func (s *story) apiName() string {
-	if len(s.api().DNS) > 0 {
+	if s.hasRecord {
 		return apiRecord
 	}
 	return s.Endpoint("api")

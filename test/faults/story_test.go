@@ -35,6 +35,8 @@ type story struct {
 	dice  *rand.Rand
 	theme theme
 	spec  promise.Spec
+	// hasRecord says that clients use apiRecord. No edit changes that.
+	hasRecord bool
 	// protected is every balancer's deletionProtection.
 	protected bool
 	// shared is someone else's target group, on offer.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -88,13 +89,20 @@ func TestABalancerIsReplacedWithoutAFailedConnection(t *testing.T) {
 // replaceNodesAt replaces a node as each of the writes is first made, and returns those still to come.
 // Phases can last under a second, so they are told by their writes and not from the status.
 func replaceNodesAt(r *rig.Rig, writes ...string) (left func() []string) {
+	var mu sync.Mutex
 	r.Observe(func(c sim.Call) {
+		mu.Lock()
+		defer mu.Unlock()
 		at := slices.IndexFunc(writes, func(prefix string) bool { return strings.HasPrefix(c.Operation, prefix) })
 		if c.Function != "" && at >= 0 && r.Replace(r.Members(rig.Group, "InService")[0].ID) {
 			writes = slices.Delete(writes, at, at+1)
 		}
 	})
-	return func() []string { return writes }
+	return func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(writes)
+	}
 }
 
 func TestNodesAreReplacedInEveryPhaseOfAMigration(t *testing.T) {
