@@ -54,8 +54,8 @@ func (s *story) editByHand() {
 		}},
 		{"a tag added", false, func() error { return s.addTheirTag(b) }},
 		{"a listener added", false, func() error { return s.addTheirListener(b) }},
-		{"the balancer deleted, if it has a record", len(s.api().DNS) > 0, func() error {
-			if len(s.api().DNS) == 0 {
+		{"the balancer deleted, if it has a record", s.hasRecord, func() error {
+			if !s.hasRecord {
 				return nil
 			}
 			return errOf(s.ELB.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerArn: &b.ARN}))
