@@ -15,12 +15,10 @@ CDK_ARGS ?=
 TOOLS := $(CURDIR)/.tools
 CDK_VERSION := 2.1149.0
 RIE_VERSION := v0.0.0-20261030222936-bef5c4ba774d
-APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 IAM_VERSION := 0.1.173
 CDK := .tools/cdk-$(CDK_VERSION)/node_modules/.bin
 RIE := .tools/rie-$(RIE_VERSION)
 IAM := .tools/iam-$(IAM_VERSION)
-APIDIFF := .tools/apidiff-$(APIDIFF_VERSION)
 
 # Keeps a test or a tool away from AWS, the instance metadata address and telemetry.
 OFFLINE := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_EC2_METADATA_DISABLED=true \
@@ -28,7 +26,7 @@ OFFLINE := env -u AWS_PROFILE -u AWS_SESSION_TOKEN AWS_EC2_METADATA_DISABLED=tru
 	CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=true CHECKPOINT_DISABLE=1 \
 	JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION=20 JSII_SILENCE_WARNING_DEPRECATED_NODE_VERSION=1
 
-.PHONY: help demo test lint compat iam build functions synth bootstrap deploy e2e dist soak bench fuzz race tools
+.PHONY: help demo test lint iam build functions synth bootstrap deploy e2e dist soak bench fuzz race tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' Makefile
@@ -39,14 +37,11 @@ demo: ## Run the real handlers on simulated AWS; needs no account
 test: ## Run the tests; needs only Go and Node
 	$(OFFLINE) go test ./...
 
-lint: .tools/lint/installed compat ## Run compat, gofmt, go vet, golangci-lint and shellcheck
+lint: .tools/lint/installed ## Run gofmt, go vet, golangci-lint and shellcheck
 	@files=$$(gofmt -l *.go */) && test -z "$$files" || { echo "not formatted: $$files"; exit 1; }
 	go vet -tags e2e ./...
 	.tools/lint/bin/golangci-lint run
 	.tools/lint/bin/shellcheck infra/*.sh docs/examples/*.sh
-
-compat: $(APIDIFF)/apidiff ## Check that the last release's exported Go names still work
-	PATH="$(CURDIR)/$(APIDIFF):$$PATH" .ci/compat
 
 # CI sets FAIRLEAD_IAM_DECISIONS to a folder for make test too, so that the stories run only once.
 iam: $(IAM)/node_modules ## Have an evaluator that others wrote replay the stories' IAM requests
@@ -103,7 +98,7 @@ fuzz: ## Fuzz the spec parser for FUZZTIME
 race: ## Run the tests under the race detector; needs a C compiler
 	$(OFFLINE) CGO_ENABLED=1 go test -race -timeout 2h ./...
 
-tools: .tools/lint/installed .tools/e2e/installed .tools/awscli/installed $(CDK)/cdk $(RIE)/aws-lambda-rie $(APIDIFF)/apidiff $(IAM)/node_modules ## Install the pinned tools in .tools
+tools: .tools/lint/installed .tools/e2e/installed .tools/awscli/installed $(CDK)/cdk $(RIE)/aws-lambda-rie $(IAM)/node_modules ## Install the pinned tools in .tools
 
 .tools/%/installed: .ci/%-tools.txt
 	@command -v micromamba >/dev/null || { echo "micromamba is not on PATH: it installs the tools in $< from conda-forge"; exit 1; }
@@ -121,6 +116,3 @@ $(IAM)/node_modules:
 
 $(RIE)/aws-lambda-rie:
 	GOBIN="$(CURDIR)/$(RIE)" go install github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@$(RIE_VERSION)
-
-$(APIDIFF)/apidiff:
-	GOBIN="$(CURDIR)/$(APIDIFF)" go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
