@@ -1,8 +1,8 @@
 package balancer
 
 import (
-	"github.com/fairlead/fairlead/pkg/internal/resource"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 

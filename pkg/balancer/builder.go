@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // builder collects a plan. Only code that is given one can add to the plan; all the rest only answers questions.

@@ -3,9 +3,9 @@ package balancer
 import (
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/internal/reach"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 

@@ -6,8 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/internal/reach"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
+	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // Rule is one rule of a security group, with one peer: a CIDR, a prefix list or a group.

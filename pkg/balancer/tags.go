@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/internal/resource"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // tagPlanner keeps the tags of all that was made for a balancer.

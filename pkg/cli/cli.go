@@ -17,8 +17,8 @@ import (
 	"github.com/spf13/cobra"
 	xterm "golang.org/x/term"
 
-	"github.com/fairlead/fairlead/pkg/internal/probe"
-	"github.com/fairlead/fairlead/pkg/internal/term"
+	"github.com/fairlead/fairlead/pkg/cli/probe"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/names"
 )
 

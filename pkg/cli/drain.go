@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/cli/follow"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/internal/follow"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
-	"github.com/fairlead/fairlead/pkg/internal/term"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 func (a *app) drainCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/cli/follow"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/engine"
-	"github.com/fairlead/fairlead/pkg/internal/follow"
-	"github.com/fairlead/fairlead/pkg/internal/term"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 

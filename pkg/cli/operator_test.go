@@ -21,7 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
-	"github.com/fairlead/fairlead/pkg/internal/probe"
+	"github.com/fairlead/fairlead/pkg/cli/probe"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/policies"
 	"github.com/fairlead/fairlead/test/rig"

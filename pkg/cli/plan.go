@@ -11,12 +11,12 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/cli/adopt"
+	"github.com/fairlead/fairlead/pkg/cli/follow"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/internal/adopt"
-	"github.com/fairlead/fairlead/pkg/internal/follow"
-	"github.com/fairlead/fairlead/pkg/internal/forecast"
-	"github.com/fairlead/fairlead/pkg/internal/term"
+	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/spec"
 )

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/internal/follow"
-	"github.com/fairlead/fairlead/pkg/internal/forecast"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
-	"github.com/fairlead/fairlead/pkg/internal/term"
+	"github.com/fairlead/fairlead/pkg/cli/follow"
+	"github.com/fairlead/fairlead/pkg/cli/term"
+	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // longPause is how much later than the last one a step must come to get a heading of its own.

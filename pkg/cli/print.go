@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/internal/term"
 )
 
 var severityColours = map[finding.Severity]term.Colour{finding.Critical: term.Red, finding.Warning: term.Yellow}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/activity"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/internal/activity"
-	"github.com/fairlead/fairlead/pkg/internal/term"
 )
 
 // await polls until the result is done. A call that fails is tried again if

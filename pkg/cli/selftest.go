@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairlead/fairlead/pkg/internal/selftest"
-	"github.com/fairlead/fairlead/pkg/internal/term"
+	"github.com/fairlead/fairlead/pkg/cli/selftest"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/names"
 )
 

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/cli/follow"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/engine"
-	"github.com/fairlead/fairlead/pkg/internal/follow"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
-	"github.com/fairlead/fairlead/pkg/internal/serving"
-	"github.com/fairlead/fairlead/pkg/internal/term"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/serving"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 

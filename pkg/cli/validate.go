@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairlead/fairlead/pkg/internal/term"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 )
 
 type fleetValidation struct {

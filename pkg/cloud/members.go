@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/internal/resource"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/internal/activity"
 	"github.com/fairlead/fairlead/pkg/member"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/internal/serving"
+	"github.com/fairlead/fairlead/pkg/serving"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/internal/serving"
+	"github.com/fairlead/fairlead/pkg/serving"
 )
 
 func TestAFewClustersWhoseAlarmIsInDoubtGoAheadOfARoll(t *testing.T) {

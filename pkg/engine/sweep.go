@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/internal/activity"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 

@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/internal/activity"
-	"github.com/fairlead/fairlead/pkg/internal/serving"
+	"github.com/fairlead/fairlead/pkg/activity"
+	"github.com/fairlead/fairlead/pkg/serving"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/internal/resource"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // Change describes an action to a person. Two actions with the same Change do the same thing.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/internal/steps"
 	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/steps"
 )
 
 // Ledger lists what a cluster has touched of other people's. It is stored

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/internal/resource"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // Node is an instance that a selector names, or one in a group that still has the cluster's hooks.

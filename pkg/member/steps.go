@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/internal/steps"
 	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/steps"
 )
 
 // Node steps keep etcd's members in line with the nodes:

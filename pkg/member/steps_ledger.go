@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/internal/steps"
+	"github.com/fairlead/fairlead/pkg/steps"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/fairlead/fairlead/pkg/internal/attribute"
+	"github.com/fairlead/fairlead/pkg/attribute"
 )
 
 // recordedAttributes reads what real AWS listed, by the heading that says what it was listed for.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/internal/attribute"
+	"github.com/fairlead/fairlead/pkg/attribute"
 )
 
 // attributes spells each known value as AWS reports it back, or it would look like drift for ever.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/internal/attribute"
+	"github.com/fairlead/fairlead/pkg/attribute"
 )
 
 // The checks in this package test for the value that they object to: Type == ALB, never Type != NLB.

@@ -15,48 +15,47 @@ import (
 const module = "github.com/fairlead/fairlead/"
 
 // layers says which of our packages each may import. It may also import
-// whatever those may, and a subfolder counts as its parent. Each package under
-// pkg/internal needs a row of its own.
+// whatever those may, and a subfolder with no row counts as its parent.
 var layers = map[string][]string{
 	// What the planners are written in.
-	"pkg/names":              {},
-	"pkg/internal/resource":  {},
-	"pkg/internal/attribute": {},
-	"pkg/internal/steps":     {},
-	"pkg/internal/text":      {},
-	"pkg/finding":            {"pkg/internal/resource"},
-	"pkg/spec":               {"pkg/internal/attribute"},
-	"events":                 {"pkg/names"},
+	"pkg/names":     {},
+	"pkg/resource":  {},
+	"pkg/attribute": {},
+	"pkg/steps":     {},
+	"pkg/text":      {},
+	"pkg/finding":   {"pkg/resource"},
+	"pkg/spec":      {"pkg/attribute"},
+	"events":        {"pkg/names"},
 
 	// Decisions: a snapshot in, data out.
-	"pkg/internal/reach":    {"pkg/spec"},
-	"pkg/member":            {"pkg/spec", "pkg/names", "pkg/finding", "pkg/internal/steps"},
-	"pkg/balancer":          {"pkg/member", "pkg/internal/reach"},
-	"pkg/internal/doctor":   {"pkg/balancer", "pkg/internal/term"},
-	"pkg/internal/serving":  {"pkg/balancer"},
-	"pkg/internal/announce": {"pkg/internal/activity", "pkg/internal/text"},
-	"pkg/internal/history":  {"pkg/internal/announce"},
-	"pkg/internal/adopt":    {"pkg/balancer"},
-	"pkg/internal/forecast": {"pkg/internal/adopt"},
+	"pkg/reach":       {"pkg/spec"},
+	"pkg/member":      {"pkg/spec", "pkg/names", "pkg/finding", "pkg/steps"},
+	"pkg/balancer":    {"pkg/member", "pkg/reach"},
+	"pkg/cli/doctor":  {"pkg/balancer", "pkg/cli/term"},
+	"pkg/serving":     {"pkg/balancer"},
+	"pkg/announce":    {"pkg/activity", "pkg/text"},
+	"pkg/cli/history": {"pkg/announce"},
+	"pkg/cli/adopt":   {"pkg/balancer"},
+	"pkg/forecast":    {"pkg/cli/adopt"},
 
 	// Reads, writes and the loop.
-	"pkg/internal/activity": {"pkg/internal/serving", "events"},
-	"pkg/cloud":             {"pkg/member", "pkg/balancer", "events"},
-	"pkg/store":             {"pkg/spec", "pkg/names", "pkg/finding"},
-	"pkg/engine":            {"events", "pkg/cloud", "pkg/store", "pkg/internal/activity", "pkg/internal/announce"},
-	"functions":             {"pkg/engine"},
-	"infra":                 {"events", "pkg/names"},
+	"pkg/activity": {"pkg/serving", "events"},
+	"pkg/cloud":    {"pkg/member", "pkg/balancer", "events"},
+	"pkg/store":    {"pkg/spec", "pkg/names", "pkg/finding"},
+	"pkg/engine":   {"events", "pkg/cloud", "pkg/store", "pkg/activity", "pkg/announce"},
+	"functions":    {"pkg/engine"},
+	"infra":        {"events", "pkg/names"},
 
 	// The command.
-	"pkg/sim":               {"events"},
-	"pkg/demo":              {"pkg/sim", "pkg/engine"},
-	"pkg/internal/follow":   {"pkg/engine", "pkg/internal/term"},
-	"pkg/internal/logs":     {},
-	"pkg/internal/probe":    {"pkg/internal/doctor"},
-	"pkg/internal/selftest": {"pkg/engine", "pkg/internal/term", "pkg/internal/logs"},
-	"pkg/internal/term":     {"pkg/internal/text"},
-	"pkg/cli":               {"pkg/demo", "pkg/internal/probe", "pkg/internal/forecast", "pkg/internal/follow", "pkg/internal/term", "pkg/internal/history", "pkg/internal/selftest"},
-	".":                     {"pkg/cli"},
+	"pkg/sim":          {"events"},
+	"pkg/demo":         {"pkg/sim", "pkg/engine"},
+	"pkg/cli/follow":   {"pkg/engine", "pkg/cli/term"},
+	"pkg/cli/logs":     {},
+	"pkg/cli/probe":    {"pkg/cli/doctor"},
+	"pkg/cli/selftest": {"pkg/engine", "pkg/cli/term", "pkg/cli/logs"},
+	"pkg/cli/term":     {"pkg/text"},
+	"pkg/cli":          {"pkg/demo", "pkg/cli/probe", "pkg/forecast", "pkg/cli/follow", "pkg/cli/term", "pkg/cli/history", "pkg/cli/selftest"},
+	".":                {"pkg/cli"},
 }
 
 // impure are the outside packages that code which only decides must do without.
@@ -64,13 +63,13 @@ var impure = []string{"github.com/aws/", "net/http", "os/", "log"}
 
 // banned are prefixes of outside packages that a layer, and all that it imports, must do without.
 var banned = map[string][]string{
-	"functions":             {"github.com/aws/aws-cdk-go", "github.com/aws/jsii", "github.com/spf13", "testing"},
-	".":                     {"github.com/aws/aws-cdk-go", "github.com/aws/jsii"},
-	"pkg/balancer":          impure,
-	"pkg/internal/doctor":   impure,
-	"pkg/internal/serving":  impure,
-	"pkg/internal/adopt":    impure,
-	"pkg/internal/forecast": impure,
+	"functions":      {"github.com/aws/aws-cdk-go", "github.com/aws/jsii", "github.com/spf13", "testing"},
+	".":              {"github.com/aws/aws-cdk-go", "github.com/aws/jsii"},
+	"pkg/balancer":   impure,
+	"pkg/cli/doctor": impure,
+	"pkg/serving":    impure,
+	"pkg/cli/adopt":  impure,
+	"pkg/forecast":   impure,
 }
 
 func layerOf(dir string) string {
@@ -123,7 +122,7 @@ func TestPackagesImportOnlyTheLayersBelow(t *testing.T) {
 }
 
 func TestFunctionsStaySmallAndPlannersPure(t *testing.T) {
-	for _, layer := range []string{"infra", "pkg/cli", "pkg/sim", "pkg/demo", "pkg/internal/term", "pkg/internal/logs"} {
+	for _, layer := range []string{"infra", "pkg/cli", "pkg/sim", "pkg/demo", "pkg/cli/term", "pkg/cli/logs"} {
 		if mayImport("functions", layer) {
 			t.Errorf("a function may link %s", layer)
 		}

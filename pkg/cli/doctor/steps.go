@@ -1,0 +1,47 @@
+package doctor
+
+import (
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/cli/term"
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/resource"
+)
+
+// StepNodes are the instances whose SSM agents must be read: none without nodes.steps.
+func (in Input) StepNodes() (ids []string) {
+	for _, n := range member.Select(in.Members).Staying() {
+		if in.Spec.Nodes.Steps.On() && n.Power == member.Running {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
+}
+
+// steps break no path now. Where they can't run, the next roll stops.
+func (c *checker) steps() {
+	nodes := c.StepNodes()
+	if len(nodes) > 0 && c.group(func() {
+		for _, id := range nodes {
+			c.stepsOn(id)
+		}
+	}) && c.OnlineAgents.OK {
+		c.check("steps", resource.Document.Named(c.Members.StepDocument())).
+			ok("%s with the consent tag and an SSM agent that is online", term.Count(len(nodes), "node"))
+	}
+}
+
+func (c *checker) stepsOn(id string) {
+	here := c.check("steps", resource.Instance.Named(id))
+	if n, _ := c.roster.Find(id); !c.Cluster.Deployment.Allowed(n.Tags) {
+		f := member.NoConsent(c.Cluster, here.on.String())
+		here.broken(f.Remedy, "%s, so no step may be sent to it", f.Cause)
+	}
+	if c.OnlineAgents.OK && !slices.Contains(c.OnlineAgents.Value, id) {
+		f := member.NoAgent(id)
+		here.broken(f.Remedy, "%s", f.Cause)
+	} else {
+		here.brokenByFinding(here.on, finding.NodeUnchecked)
+	}
+}

@@ -1,0 +1,127 @@
+package forecast
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// probe is one health check of one instance.
+type probe struct {
+	instance string
+	port     int32
+	protocol spec.Protocol
+	path     string
+	codes    string
+}
+
+type poolTarget struct {
+	pool, id string
+	port     int32
+}
+
+func (a *account) probeOf(pool *member.Pool, t member.Target) probe {
+	p := probe{instance: cmp.Or(a.instance(t.ID).ID, t.ID), port: t.Port}
+	if g := a.targetGroup(pool.ID); g != nil {
+		check := g.HealthCheck
+		p.port, p.protocol, p.path, p.codes = cmp.Or(check.Port, t.Port), check.Protocol, check.Path, check.Codes
+	}
+	return p
+}
+
+// learnHealth notes what today's health says and the rest of the snapshot does not: that a node
+// fails a check which reaches it, or passes one by a way that the security groups do not show.
+func (a *account) learnHealth() {
+	a.failing, a.passing = map[probe]bool{}, map[poolTarget]bool{}
+	for _, pool := range a.pools {
+		for _, t := range pool.Targets.Value {
+			switch expected := a.expectedHealth(pool, t); {
+			case t.Health == member.Unhealthy && expected == member.Healthy && !a.launching(t):
+				a.failing[a.probeOf(pool, t)] = true
+			case t.Health == member.Healthy && expected == member.Unhealthy:
+				a.passing[poolTarget{pool.ID, t.ID, t.Port}] = true
+			}
+		}
+	}
+}
+
+// launching reports whether a target's node waits at its launch hook, and so may only be booting.
+func (a *account) launching(t member.Target) bool {
+	id := a.instance(t.ID).ID
+	return slices.ContainsFunc(a.Members.Snapshot.Groups.Value, func(g member.Group) bool { return g.Members[id].Waits(member.Launch) })
+}
+
+// nextHealth is a registered target's health once it has been checked.
+func (a *account) nextHealth(pool *member.Pool, t member.Target) member.Health {
+	switch expected := a.expectedHealth(pool, t); {
+	case expected == member.Healthy && t.Health != member.Healthy && a.failing[a.probeOf(pool, t)]:
+		return member.Unhealthy
+	case expected == member.Unhealthy && a.passing[poolTarget{pool.ID, t.ID, t.Port}]:
+		return member.Healthy
+	default:
+		return expected
+	}
+}
+
+// expectedHealth is a target's health if its node answers every check that reaches it.
+func (a *account) expectedHealth(pool *member.Pool, t member.Target) member.Health {
+	node, b := a.instance(t.ID), a.userOf(pool)
+	switch {
+	case !pool.InUse, node.Power == member.Dead:
+		return member.Unused
+	case b == nil || node.ID == "": // too little was read of it to expect a change
+		if t.Health == member.Initial {
+			return member.Healthy
+		}
+		return t.Health
+	case !slices.ContainsFunc(b.Subnets, func(m balancer.Mapping) bool { return m.Zone == node.Zone }):
+		return member.Unused
+	case !a.reaches(b, node, a.probeOf(pool, t).port, pool.IPv6):
+		return member.Unhealthy
+	}
+	return member.Healthy
+}
+
+// userOf is the balancer that forwards to a target group, if it is in the snapshot. AWS allows only one.
+func (a *account) userOf(pool *member.Pool) *balancer.Balancer {
+	if g := a.targetGroup(pool.ID); g != nil && len(g.Balancers) > 0 {
+		return a.balancer(g.Balancers[0])
+	}
+	return nil
+}
+
+func (a *account) firewall(b *balancer.Balancer) reach.Balancer {
+	out := reach.Balancer{Groups: b.SecurityGroups, Rules: a.rules(b.SecurityGroups), InternetFacing: b.Scheme == spec.InternetFacing}
+	if network := a.Snapshot.Networks[b.VPC]; network != nil {
+		out.VPC = network.CIDRs
+	}
+	for _, subnet := range a.subnets(b) {
+		out.Subnets = append(out.Subnets, subnet.CIDR)
+	}
+	return out
+}
+
+func (a *account) subnets(b *balancer.Balancer) []balancer.Subnet {
+	network := a.Snapshot.Networks[b.VPC]
+	if network == nil {
+		return nil
+	}
+	return without(network.Subnets, func(s balancer.Subnet) bool {
+		return !slices.ContainsFunc(b.Subnets, func(m balancer.Mapping) bool { return m.Subnet == s.ID })
+	})
+}
+
+func (a *account) rules(groups []string) (rules reach.Rules) {
+	for _, g := range a.Snapshot.SecurityGroups.Value {
+		if slices.Contains(groups, g.ID) {
+			for _, r := range g.Rules {
+				rules = append(rules, reach.Rule(r))
+			}
+		}
+	}
+	return rules
+}

@@ -1,0 +1,112 @@
+package forecast
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/attribute"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// rollHazard is something that fails no connection until a node is replaced.
+type rollHazard struct {
+	// kind is the setting behind it. A change is blamed only for a kind that the port did not have, or for a shorter wait.
+	kind string
+	// wait is the setting's value, if the hazard is that it gives a node too little time.
+	wait time.Duration
+	Harm
+}
+
+func (h rollHazard) noWorseThan(was rollHazard) bool { return h.kind == was.kind && h.wait >= was.wait }
+
+func (h rollHazard) waiting(wait time.Duration) rollHazard {
+	h.wait = wait
+	return h
+}
+
+func hazard(kind, resource, format string, args ...any) rollHazard {
+	return rollHazard{kind: kind, Harm: Harm{NextRoll, resource, fmt.Sprintf(format, args...)}}
+}
+
+// routeHazards finds those in a port's own settings.
+func routeHazards(r route) (found []rollHazard) {
+	seconds, err := strconv.Atoi(r.attributes[attribute.DeregistrationDelay])
+	if drain, safe := time.Duration(seconds)*time.Second, spec.DefaultNodes().Drain; err == nil && drain < safe {
+		found = append(found, hazard("drain", resource.Nodes.Named("drain").String(),
+			"a node ends %d seconds into its drain, and a balancer may route to it for up to %.0f", seconds, safe.Seconds()).waiting(drain))
+	}
+	if r.zonal {
+		found = append(found, hazard("crossZone", r.id(), "cross-zone routing is off, so a zone's clients fail while its node is replaced"))
+	}
+	left := len(r.Nodes) - 1
+	count, _ := strconv.Atoi(r.attributes[attribute.FailOpenCount])
+	percentage, _ := strconv.Atoi(r.attributes[attribute.FailOpenPercentage])
+	if left > 0 && (left < count || 100*left < percentage*len(r.Nodes)) {
+		found = append(found, hazard("failOpen", r.id(), "with one node away it has too few healthy ones, and routes to nodes that are still booting"))
+	}
+	return found
+}
+
+// nodeHazards finds those in how a spec selects and holds the nodes behind a port.
+func nodeHazards(in member.Input, r route) (found []rollHazard) {
+	add := func(applies bool, field, format string, args ...any) {
+		if applies {
+			found = append(found, hazard(field, resource.Nodes.Named(field).String(), format, args...))
+		}
+	}
+	switch cluster := resource.Cluster.Named(in.Cluster.Name).String(); in.Spec.State {
+	case spec.Frozen:
+		return []rollHazard{hazard("state", cluster, "under state: frozen no node joins, and none is drained")}
+	case spec.Released:
+		return []rollHazard{hazard("state", cluster, "once it is released, nothing keeps a node until its successor is healthy")}
+	}
+	nodes, roster := in.Spec.Nodes, member.Select(in)
+	staying := roster.Staying()
+	// The roster also selects a group that the spec has dropped, for as long as it is all that serves.
+	named := slices.ContainsFunc(r.Nodes, func(id string) bool {
+		n, _ := roster.Find(id)
+		return member.SelectsInstance(nodes, n.Instance) || slices.ContainsFunc(roster.Groups, func(g member.Group) bool {
+			return g.Name == n.Group && member.SelectsGroup(nodes, g)
+		})
+	})
+	strangers := !r.shared && slices.ContainsFunc(r.Nodes, func(id string) bool {
+		n, _ := roster.Find(id)
+		return !n.Selected
+	})
+	tagged := slices.ContainsFunc(staying, func(n member.Node) bool {
+		_, has := n.Tags[nodes.ReadyTag]
+		return has
+	})
+	add(len(r.Nodes) > 0 && !named, "", "no selector names any node that serves today")
+	add(named && strangers, "", "a node that serves is not selected, so it would not be drained")
+	add(len(staying) > nodes.Max, "max", "%d nodes are selected, so no new one would be registered", len(staying))
+	add(nodes.ReadyTag != "" && len(staying) > 0 && !tagged, "readyTag", "no node has the tag %s, so a new one may never be registered", nodes.ReadyTag)
+	return append(found, lastNodeHazards(nodes, r)...)
+}
+
+func lastNodeHazards(nodes spec.Nodes, r route) []rollHazard {
+	if len(r.Nodes) != 1 && nodes.QueueTimeout >= nodes.LaunchTimeout || nodes.LastNodeHold >= nodes.LaunchTimeout {
+		return nil
+	}
+	const field = "lastNodeHold"
+	return []rollHazard{hazard(field, resource.Nodes.Named(field).String(), "the last node is let go before its successor is due to be healthy").waiting(nodes.LastNodeHold)}
+}
+
+// hazardsToday finds the hazards that a port has before the change. If Fairlead does not yet register its nodes,
+// the tool that does is assumed to select them correctly, but not to hold the last one: that counts as a hold of 0.
+func hazardsToday(in member.Input, previous *spec.Spec, r route) []rollHazard {
+	found, holds := routeHazards(r), in.Spec.Nodes
+	holds.LastNodeHold = 0
+	if previous != nil && previous.State != spec.Frozen && previous.State != spec.Released {
+		holds = previous.Nodes
+	}
+	if previous != nil && r.managed {
+		in.Spec = *previous
+		found = append(found, nodeHazards(in, r)...)
+	}
+	return append(found, lastNodeHazards(holds, r)...)
+}
