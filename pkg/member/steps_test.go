@@ -14,7 +14,7 @@ import (
 // Only a and b have an agent online, so that a step about either has one node to run on.
 func (w *world) withSteps() {
 	w.threeNodes()
-	w.Spec.Nodes.Steps.Kubeadm = true
+	w.Spec.Nodes.Steps.Preset = "kubeadm"
 	w.Snapshot.Steps = StepSnapshot{Commands: Is(steps.Log{}), Online: []string{"a", "b"}, Unlisted: Is([]Instance{})}
 	for _, id := range []string{"a", "b", "c"} {
 		w.instance(id).Tags[names.TagAllow] = string(names.Default)

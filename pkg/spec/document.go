@@ -39,7 +39,7 @@ type nodesDoc struct {
 	Drain                *duration         `yaml:"drain,omitempty" range:"0s 1h" doc:"The deregistration delay. Default: 5m."`
 	LaunchTimeout        *duration         `yaml:"launchTimeout,omitempty" range:"0s 2h" doc:"The longest that a launch waits for its node to turn healthy. Default: 8m."`
 	LastNodeHold         *duration         `yaml:"lastNodeHold,omitempty" range:"0s 8h" doc:"Where the floor is 0, the longest that the last healthy nodes serve on while a successor starts. Default: 8h, and 0 for kops."`
-	Steps                *stepsDoc         `yaml:"steps,omitempty" doc:"Keep etcd's members in step with the nodes, through SSM Run Command: kubeadm, or {document: NAME}."`
+	Steps                *stepsDoc         `yaml:"steps,omitempty" doc:"What takes old nodes out of etcd, through SSM Run Command. By default the preset's built-in steps; or none; or {document: NAME}."`
 	MaxUnavailable       int               `yaml:"maxUnavailable,omitempty" range:"1 500" doc:"How many nodes a roll may take out at once. The floor is the cluster's size less this. Default: a third of the size, and at least 1."`
 	QueueTimeout         *duration         `yaml:"queueTimeout,omitempty" range:"0s 8h" doc:"The longest that a terminating node serves on while it waits for its turn. Default: 8h."`
 }

@@ -66,7 +66,7 @@ func formatNodes(n, defaults Nodes) nodesDoc {
 		Drain:                nilIfDefault(duration(n.Drain), duration(defaults.Drain)),
 		LaunchTimeout:        nilIfDefault(duration(n.LaunchTimeout), duration(defaults.LaunchTimeout)),
 		LastNodeHold:         nilIfDefault(duration(n.LastNodeHold), duration(defaults.LastNodeHold)),
-		Steps:                formatSteps(n.Steps),
+		Steps:                formatSteps(n),
 		MaxUnavailable:       n.MaxUnavailable,
 		QueueTimeout:         nilIfDefault(duration(n.QueueTimeout), duration(defaults.QueueTimeout)),
 	}

@@ -22,10 +22,10 @@ func (r *report) nodes(doc nodesDoc, at path, preset Preset) Nodes {
 		Drain:                time.Duration(valueOr(doc.Drain, duration(defaults.Drain))),
 		LaunchTimeout:        time.Duration(valueOr(doc.LaunchTimeout, duration(defaults.LaunchTimeout))),
 		LastNodeHold:         time.Duration(valueOr(doc.LastNodeHold, duration(defaults.LastNodeHold))),
-		Steps:                r.steps(doc.Steps, at.key("steps"), preset),
 		MaxUnavailable:       doc.MaxUnavailable,
 		QueueTimeout:         time.Duration(valueOr(doc.QueueTimeout, duration(defaults.QueueTimeout))),
 	}
+	nodes.Steps, nodes.EtcdElsewhere = r.steps(doc.Steps, at.key("steps"), preset)
 	selectors := []string{"autoScalingGroups", "autoScalingGroupTags", "instanceTags", "instanceIds"}
 	sizes := []int{len(doc.AutoScalingGroups), len(doc.AutoScalingGroupTags), len(doc.InstanceTags), len(doc.InstanceIDs)}
 	for i, key := range selectors {

@@ -50,6 +50,8 @@ type Nodes struct {
 	Steps                Steps
 	MaxUnavailable       int // 0: a third of the cluster's size, and at least 1
 	QueueTimeout         time.Duration
+	// EtcdElsewhere is steps: none. The nodes run no etcd, or something else removes its members.
+	EtcdElsewhere bool
 }
 
 // External is someone else's target group or Classic balancer: exactly one of the two is set.

@@ -1,21 +1,31 @@
 package spec
 
-// Steps names the SSM document that runs on nodes as they join and leave. The zero value means no steps.
+// Steps names the script that keeps etcd's members in line with the nodes. At most one field is set.
+// The zero value means that the cluster needs no steps.
 type Steps struct {
-	// Kubeadm is the document that the stack owns, and Document the operator's own. At most one is set.
-	Kubeadm  bool
+	// Preset asks for the stack's script for that distribution. See HasBuiltInSteps.
+	Preset Preset
+	// Document is an SSM document of the operator's own.
 	Document string
 }
 
-// On reports whether the spec asks for steps.
+// On reports whether old nodes must be taken out of etcd.
 func (s Steps) On() bool { return s != Steps{} }
 
+// HasBuiltInSteps reports whether the stack holds a script for the distribution.
+func (p Preset) HasBuiltInSteps() bool { return p == "kubeadm" || p == "rke2" || p == "k3s" }
+
+// managesEtcd reports whether the distribution removes old etcd members itself.
+func (p Preset) managesEtcd() bool { return p == "openshift" || p.isKops() }
+
+const noSteps = "none"
+
 type stepsDoc struct {
-	Builtin  string `yaml:"builtin,omitempty" enum:"kubeadm" doc:"The document that the stack owns. It needs the KubeadmSteps prop."`
+	Builtin  string `yaml:"builtin,omitempty" enum:"kubeadm none" doc:"The stack's script for the preset, or none."`
 	Document string `yaml:"document,omitempty" form:"document" doc:"An SSM document of your own, which the StepDocuments prop must name."`
 }
 
-// MarshalYAML writes the stack's own document as its name alone.
+// MarshalYAML writes builtin as its value alone.
 func (doc stepsDoc) MarshalYAML() (any, error) {
 	if doc.Document == "" {
 		return doc.Builtin, nil
@@ -24,29 +34,30 @@ func (doc stepsDoc) MarshalYAML() (any, error) {
 	return plain(doc), nil
 }
 
-func (r *report) steps(doc *stepsDoc, at path, preset Preset) Steps {
-	if doc == nil {
-		return Steps{}
-	}
+func (r *report) steps(doc *stepsDoc, at path, preset Preset) (steps Steps, etcdElsewhere bool) {
 	switch {
+	case doc == nil:
+		return Steps{}, false
 	case (doc.Builtin == "") == (doc.Document == ""):
-		r.fail(at, "write either steps: kubeadm or steps: {document: NAME}")
-	case preset == "openshift" || preset.isKops():
+		r.fail(at, "write either steps: none or steps: {document: NAME}")
+	case doc.Builtin == noSteps:
+		return Steps{}, true
+	case preset.managesEtcd():
 		r.fail(at, "%s manages etcd's members itself, and steps would fight it; remove steps", preset)
 	case preset == "talos":
-		r.fail(at, "Talos has no SSM agent to run steps; remove steps")
-	case doc.Builtin != "" && preset != "kubeadm" && r.readable("preset"):
-		r.fail(at, "the kubeadm steps don't fit %s; name a document of your own with steps: {document: NAME}", preset)
+		r.fail(at, "Talos has no SSM agent to run steps; remove each old member with talosctl, and write steps: none")
+	case doc.Builtin != "" && Preset(doc.Builtin) != preset && r.readable("preset"):
+		r.fail(at, "the %s steps don't fit %s; remove steps, or name a document of your own with steps: {document: NAME}", doc.Builtin, preset)
 	}
-	return Steps{Kubeadm: doc.Builtin != "", Document: doc.Document}
+	return Steps{Preset: Preset(doc.Builtin), Document: doc.Document}, false
 }
 
-func formatSteps(s Steps) *stepsDoc {
+func formatSteps(n Nodes) *stepsDoc {
 	switch {
-	case s.Kubeadm:
-		return &stepsDoc{Builtin: "kubeadm"}
-	case s.Document != "":
-		return &stepsDoc{Document: s.Document}
+	case n.EtcdElsewhere:
+		return &stepsDoc{Builtin: noSteps}
+	case n.Steps.On():
+		return &stepsDoc{Builtin: string(n.Steps.Preset), Document: n.Steps.Document}
 	}
 	return nil
 }

@@ -13,10 +13,11 @@ func withSteps(preset, steps string) string {
 
 func TestStepsNameTheStacksDocumentOrTheOperators(t *testing.T) {
 	for text, want := range map[string]spec.Steps{
-		withSteps("kubeadm", "kubeadm"):               {Kubeadm: true},
-		withSteps("kubeadm", "{builtin: Kubeadm}"):    {Kubeadm: true},
+		withSteps("kubeadm", "kubeadm"):               {Preset: "kubeadm"},
+		withSteps("kubeadm", "{builtin: Kubeadm}"):    {Preset: "kubeadm"},
 		withSteps("rke2", "{document: rke2-steps.2}"): {Document: "rke2-steps.2"},
-		least: {},
+		withSteps("talos", "none"):                    {},
+		least:                                         {},
 	} {
 		s, _, err := spec.Parse([]byte(text))
 		if err != nil || s.Nodes.Steps != want {
