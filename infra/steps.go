@@ -41,7 +41,7 @@ func checkStepDocuments(documents []string) error {
 func stepGrants(s settings) []grant {
 	var documents []string
 	if s.KubeadmSteps {
-		documents = arns("ssm", "document/"+s.deployment.KubeadmSteps())
+		documents = arns("ssm", "document/"+s.deployment.BuiltInSteps("kubeadm"))
 	}
 	for _, name := range s.StepDocuments {
 		documents = append(documents, arns("ssm", "document/"+name)...)
@@ -70,7 +70,7 @@ func addKubeadmSteps(scope constructs.Construct, s settings) {
 	awscdk.NewCfnResource(scope, jsii.String("KubeadmSteps"), &awscdk.CfnResourceProps{
 		Type: jsii.String("AWS::SSM::Document"),
 		Properties: &map[string]any{
-			"Name": s.deployment.KubeadmSteps(), "DocumentType": "Command", "TargetType": "/AWS::EC2::Instance",
+			"Name": s.deployment.BuiltInSteps("kubeadm"), "DocumentType": "Command", "TargetType": "/AWS::EC2::Instance",
 			// By default CloudFormation would replace the document, which its fixed name rules out.
 			"UpdateMethod": "NewVersion",
 			"Content": map[string]any{

@@ -37,7 +37,7 @@ func (p *pass) runStep(ctx context.Context, a member.RunStep) {
 
 // stepsProp is the construct prop that grants a document.
 func stepsProp(document string) string {
-	if strings.HasPrefix(document, names.Deployment("").KubeadmSteps()) {
+	if strings.HasPrefix(document, names.Deployment("").BuiltInSteps("kubeadm")) {
 		return "the KubeadmSteps prop (-c kubeadmSteps=true)"
 	}
 	return "the document in the StepDocuments prop (-c stepDocuments=" + document + ")"

@@ -53,7 +53,7 @@ func (a RunStep) Change() Change {
 // StepDocument is the name of the SSM document that runs the cluster's steps.
 func (in Input) StepDocument() string {
 	if in.Spec.Nodes.Steps.Preset != "" {
-		return in.Cluster.Deployment.KubeadmSteps()
+		return in.Cluster.Deployment.BuiltInSteps("kubeadm")
 	}
 	return in.Spec.Nodes.Steps.Document
 }

@@ -1,5 +1,5 @@
 package names
 
-// KubeadmSteps is the SSM document that the stack owns. The deployment comes last,
+// BuiltInSteps is the stack's SSM document for a preset's node steps. The deployment comes last,
 // because SSM reserves some prefixes that a deployment's name may have.
-func (d Deployment) KubeadmSteps() string { return "kubeadm-steps-" + string(d) }
+func (d Deployment) BuiltInSteps(preset string) string { return preset + "-steps-" + string(d) }

@@ -13,7 +13,7 @@ import (
 // startEtcd builds a cluster with steps. Its holds have their full length, since a node goes at a bound whatever etcd's state.
 func (s *story) startEtcd(size int) {
 	s.spec.Nodes.Steps, s.spec.Nodes.LastNodeHold, s.spec.Nodes.QueueTimeout = "kubeadm", eightHours, eightHours
-	s.AddDocument(names.Default.KubeadmSteps())
+	s.AddDocument(names.Default.BuiltInSteps("kubeadm"))
 	s.startServing(func(g *sim.Group) { g.Size, g.Node.Etcd, g.Node.Tags = size, rig.EtcdName, rig.Consent() })
 	s.check.WatchEtcd(rig.EtcdName)
 }

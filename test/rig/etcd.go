@@ -34,7 +34,7 @@ var KubeadmDocument = sync.OnceValues(func() ([]byte, error) {
 		return nil, err
 	}
 	for _, r := range stack.Resources {
-		if r.Type == "AWS::SSM::Document" && string(r.Properties.Name) == `"`+names.Default.KubeadmSteps()+`"` {
+		if r.Type == "AWS::SSM::Document" && string(r.Properties.Name) == `"`+names.Default.BuiltInSteps("kubeadm")+`"` {
 			return r.Properties.Content, nil
 		}
 	}
@@ -49,7 +49,7 @@ func EtcdNode() sim.Node { return sim.Node{Etcd: EtcdName, Tags: Consent()} }
 
 // EtcdNodes adds the stack's document and Group, with that many EtcdNodes in service, and returns their ids.
 func (r *Rig) EtcdNodes(size int) []string {
-	r.AddDocument(names.Default.KubeadmSteps())
+	r.AddDocument(names.Default.BuiltInSteps("kubeadm"))
 	return r.AddGroup(sim.Group{Name: Group, Size: size, Tags: Consent(), Node: EtcdNode()})
 }
 

@@ -359,7 +359,7 @@ func TestANodeThatReturnsToAWarmPoolIsEvicted(t *testing.T) {
 
 func TestAMemberThatReachesTheWarmPoolIsReportedAndNotEvicted(t *testing.T) {
 	rig.Run(t, 1, func(r *rig.Rig) {
-		r.AddDocument(names.Default.KubeadmSteps())
+		r.AddDocument(names.Default.BuiltInSteps("kubeadm"))
 		ids := r.AddGroup(sim.Group{Name: rig.Group, Size: 4, Tags: rig.Consent(), Node: rig.EtcdNode(), WarmPool: 1, Reuse: true})
 		r.Boot(quickSteps)
 		r.Stack.Stop()
@@ -398,7 +398,7 @@ func TestOnlyAGrantedDocumentRunsAndOnlyOnAnInstanceWithConsent(t *testing.T) {
 		another := r.AddInstance(sim.Instance{Node: sim.Node{Tags: sim.Tags{names.TagAllow: "another"}}})
 		r.AddDocument(rig.OwnDocument)
 		r.AddDocument("not-granted")
-		ours := names.Default.KubeadmSteps()
+		ours := names.Default.BuiltInSteps("kubeadm")
 		for _, c := range []struct{ function, document, instance, addresses, refusal string }{
 			{"reconcile", ours, offered, "10.0.0.1", ""},
 			{"reconcile", rig.OwnDocument, offered, "10.0.0.1", ""},

@@ -27,7 +27,7 @@ func newEtcdCluster(t *testing.T, spec string) (c etcdCluster) {
 	c.cluster = startCluster(t, spec, func(w *sim.World, s *servers) func([]sim.Instance) {
 		c.nodes = &stacked{etcd: newEtcd(s), nodes: map[string]*node{}}
 		t.Cleanup(c.nodes.booting.Wait)
-		if err := w.AddDocument(names.Default.KubeadmSteps(), document); err != nil {
+		if err := w.AddDocument(names.Default.BuiltInSteps("kubeadm"), document); err != nil {
 			t.Fatal(err)
 		}
 		w.RunCommands(c.nodes.runCommand)
