@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in docs/security.md")
+var update = flag.Bool("update", false, "rewrite the tables in docs/security.md, and the copies in test/policies")
 
 func everyGrant(t *testing.T) []grant {
 	t.Helper()
@@ -90,12 +88,5 @@ func TestTheSecurityPageGivesEachActionItsReason(t *testing.T) {
 		_, after, _ := strings.Cut(rest, end)
 		want = before + open + table(everyGrant(t), indirect) + end + after
 	}
-	if *update {
-		err = os.WriteFile(page, []byte(want), 0o644)
-	} else if diff := cmp.Diff(want, string(content)); diff != "" {
-		err = fmt.Errorf("%s is out of date; run go test ./infra -update\n%s", page, diff)
-	}
-	if err != nil {
-		t.Error(err)
-	}
+	keepCurrent(t, page, want)
 }

@@ -88,7 +88,7 @@ func TestEachOf25ZonesIsGrantedToReconcileAndTheOperator(t *testing.T) {
 		t.Fatal(err)
 	}
 	for principal, changes := range map[string]int{"reconcile": 25, "operator": 25, "reader": 0, "register": 0} {
-		if got := strings.Count(string(granted[principal].Document), `"route53:ChangeResourceRecordSets"`); got != changes {
+		if got := strings.Count(string(granted.Policy(principal, policies.Zone)), `"route53:ChangeResourceRecordSets"`); got != changes {
 			t.Errorf("%s may change %d zones, want %d", principal, got, changes)
 		}
 	}

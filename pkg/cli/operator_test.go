@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -38,14 +36,6 @@ type operator struct {
 	terminal bool
 }
 
-const standInZone = "ZSTANDIN0000000000000"
-
-var loadPolicies = sync.OnceValues(func() (map[string]policies.Policy, error) {
-	return policies.Load(policies.Options{
-		HostedZones: map[string][]string{standInZone: rig.Records}, InternetFacing: true, KubeadmSteps: true, StepDocuments: []string{rig.OwnDocument},
-	})
-})
-
 // readOnly are the commands that the reader's policy must be enough for.
 var readOnly = []string{"plan", "status", "doctor", "history", "get", "wait", "--list", "__complete"}
 
@@ -56,13 +46,9 @@ func operate(t *testing.T, story func(*operator), settings ...func(*sim.Settings
 
 func operateSeeded(t *testing.T, seed uint64, story func(*operator), settings ...func(*sim.Settings)) {
 	t.Helper()
-	granted, err := loadPolicies()
-	if err != nil {
-		t.Fatal(err)
-	}
 	rig.Run(t, seed, func(r *rig.Rig) {
 		for _, role := range []string{"reader", "operator"} {
-			r.Check(r.Restrict("cli/"+role, bytes.ReplaceAll(granted[role].Document, []byte(standInZone), []byte(r.Zone))))
+			r.Check(r.Restrict("cli/"+role, policies.Full().Policy(role, r.Zone)))
 		}
 		story(&operator{Rig: r, env: map[string]string{}})
 	}, settings...)

@@ -34,7 +34,7 @@ func selfTest(t *testing.T, story func(selfTester), settings ...func(*sim.Settin
 	t.Parallel()
 	operate(t, func(o *operator) {
 		s := selfTester{o, newStandIn(o.Rig)}
-		o.Check(o.Restrict(selftestCaller, rig.Must(loadPolicies())["reader"].Document, []byte(o.run("selftest", "--print", "policy").stdout)))
+		o.Check(o.Restrict(selftestCaller, policies.Full().Policy("reader", policies.Zone), []byte(o.run("selftest", "--print", "policy").stdout)))
 		o.Intercept(func(c sim.Call) sim.Fault {
 			if c.Operation == "FilterLogEvents" {
 				o.deliverLogs()
@@ -121,7 +121,7 @@ func TestTheSelfTestMeasuresARoutingLagThatOutlastsTheDrain(t *testing.T) {
 
 func TestTheSelfTestNamesAMissingGrant(t *testing.T) {
 	selfTest(t, func(s selfTester) {
-		granted := string(rig.Must(loadPolicies())["reconcile"].Document)
+		granted := string(policies.Full().Policy("reconcile", policies.Zone))
 		s.Check(s.Restrict(s.Stack.Caller(events.Reconcile), []byte(strings.ReplaceAll(granted, ":CreateListener\"", ":CreateRule\""))))
 		report := s.failsWith(s.T.Context(), selftest.FirstBoot, "elasticloadbalancing:CreateListener")
 		if len(report.Denials) != 1 || !strings.Contains(report.Denials[0], "CreateListener") {

@@ -104,31 +104,12 @@ func itemSize(item map[string]ddbtypes.AttributeValue) (size int) {
 // stack is what the default stack's template says that bears on its cost.
 type stack struct{ memoryMiB, alarms float64 }
 
-func defaultStack() (s stack, err error) {
-	raw, err := policies.Template(policies.Options{})
-	if err != nil {
-		return s, err
+func defaultStack() (stack, error) {
+	copied := policies.Private() // Its one hosted zone costs the stack nothing.
+	if copied.Resources["AWS::CloudWatch::Dashboard"] > 0 || copied.Schedule != "rate(1 minute)" {
+		return stack{}, errors.New("the default stack has a dashboard or a schedule that the benchmark does not price")
 	}
-	var template struct {
-		Resources map[string]struct {
-			Type       string
-			Properties struct {
-				MemorySize         float64
-				ScheduleExpression string
-			}
-		}
-	}
-	err = json.Unmarshal(raw, &template)
-	for _, r := range template.Resources {
-		s.memoryMiB = max(s.memoryMiB, r.Properties.MemorySize)
-		switch schedule := r.Properties.ScheduleExpression; {
-		case r.Type == "AWS::CloudWatch::Alarm":
-			s.alarms++
-		case r.Type == "AWS::CloudWatch::Dashboard" || schedule != "" && schedule != "rate(1 minute)":
-			err = errors.Join(err, errors.New("the default stack has a dashboard or a schedule that the benchmark does not price"))
-		}
-	}
-	return s, err
+	return stack{memoryMiB: copied.MemoryMiB, alarms: float64(copied.Resources["AWS::CloudWatch::Alarm"])}, nil
 }
 
 // bill is a month's cost in USD.

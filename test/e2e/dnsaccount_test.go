@@ -29,15 +29,12 @@ func TestARecordIsKeptInAnotherAccount(t *testing.T) {
 	if _, err := a.dns.ListResourceRecordSets(t.Context(), &route53.ListResourceRecordSetsInput{HostedZoneId: &zone}); err == nil {
 		t.Fatal("the zone can be read without the role, so this test would show nothing")
 	}
-	template := must(policies.Template(policies.Options{
-		HostedZones: map[string][]string{"ZSTANDIN": {"api.prod.example.com"}}, ZoneRoles: map[string]string{"ZSTANDIN": dnsRole},
-	}))(t)
-	for name, value := range must(policies.Parameters(template))(t) {
-		must(a.ssm.PutParameter(t.Context(), &ssm.PutParameterInput{Name: &name, Value: new(strings.Replace(value, "ZSTANDIN", zone, 1)), Type: "String"}))(t)
+	for name, value := range policies.ZoneInDNSAccount().Parameters {
+		must(a.ssm.PutParameter(t.Context(), &ssm.PutParameterInput{Name: &name, Value: new(strings.Replace(value, policies.Zone, zone, 1)), Type: "String"}))(t)
 	}
 
 	reconcile := a.function("reconcile")
-	a.putSpec(fmt.Sprintf("nodes: {autoScalingGroups: [%s]}\nloadBalancers: [{name: api, dns: [{name: api.prod.example.com, zoneId: %s}]}]\n", groupName, zone))
+	a.putSpec(fmt.Sprintf("nodes: {autoScalingGroups: [%s]}\nloadBalancers: [{name: api, dns: [{name: api.example.com, zoneId: %s}]}]\n", groupName, zone))
 	reconcile.send("spec-change")
 	a.sweepUntilQuiet(reconcile)
 	var aliases []string
@@ -46,7 +43,7 @@ func TestARecordIsKeptInAnotherAccount(t *testing.T) {
 			aliases = append(aliases, *record.Name+" "+strings.TrimSuffix(*record.AliasTarget.DNSName, "."))
 		}
 	}
-	same(t, "the aliases in the other account", []string{"api.prod.example.com. " + *a.endpoint("api").DNSName}, aliases)
+	same(t, "the aliases in the other account", []string{"api.example.com. " + *a.endpoint("api").DNSName}, aliases)
 	// If the command could not see the record, it would plan to make it, and exit 2.
 	a.run(t, filepath.Join(must(built())(t), "fairlead"), "plan", "prod")
 }

@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,10 +49,21 @@ type installed struct {
 	Documents  map[string]any
 }
 
+// synthesise gives the template that the CDK app writes for a context.
+func synthesise(t *testing.T, context map[string]any) []byte {
+	t.Helper()
+	context, out := maps.Clone(context), t.TempDir()
+	context["binaries"] = filepath.Join(must(releaseFiles())(t), "release")
+	shell{dir: root}.with("CDK_OUTDIR="+out, "CDK_CONTEXT_JSON="+string(must(json.Marshal(context))(t))).run(t, "go", "run", "./infra/app")
+	templates := must(filepath.Glob(filepath.Join(out, "*.template.json")))(t)
+	same(t, "the number of templates", 1, len(templates))
+	return must(os.ReadFile(templates[0]))(t)
+}
+
 // constructWould gives what the construct installs with this context, and its template.
 func constructWould(t *testing.T, context map[string]any) (installed, policies.Evaluated) {
 	t.Helper()
-	stack := must(policies.Evaluate(must(policies.TemplateFor(context))(t), nil))(t)
+	stack := must(policies.Evaluate(synthesise(t, context), nil))(t)
 	propertiesOf := func(reference any) map[string]any {
 		id, _, _ := strings.Cut(strings.Trim(reference.(string), "<>"), ".")
 		return stack.Resources[id]["Properties"].(map[string]any)

@@ -1,14 +1,14 @@
-// Package policies gives tests the IAM policies that the stack really
-// synthesises, without linking the CDK into them.
+// Package policies gives tests the IAM policies and the SSM documents that the stack synthesises, with no need for
+// the CDK or Node. It reads the copies in the folder stacks, which go test ./infra checks and -update rewrites.
 package policies
 
 import (
+	"bytes"
+	"embed"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Where the stack is taken to be deployed.
@@ -18,96 +18,81 @@ const (
 	Account   = "123456789012"
 )
 
-// Options are the props that shape the policies.
-type Options struct {
-	Deployment string `json:"deployment,omitempty"`
-	// HostedZones holds record names by zone id.
-	HostedZones map[string][]string `json:"-"`
-	// ZoneRoles holds the role of each of those zones that is in another account.
-	ZoneRoles      map[string]string `json:"-"`
-	InternetFacing bool              `json:"internetFacing,omitempty"`
-	KubeadmSteps   bool              `json:"kubeadmSteps,omitempty"`
-	StepDocuments  []string          `json:"stepDocuments,omitempty"`
+// What the props of the copied stacks name.
+const (
+	// Zone stands in for the hosted zone, whose id differs with each seed.
+	Zone        = "ZSTANDIN0000000000000"
+	OwnDocument = "own-steps"
+	DNSAccount  = "222233334444"
+	DNSRole     = "arn:aws:iam::" + DNSAccount + ":role/fairlead-dns"
+)
+
+// Records are names in Zone.
+var Records = []string{"api.example.com", "internal.example.com", "public.example.com"}
+
+// The copied stacks.
+var (
+	// Full grants Records, internet-facing balancers and OwnDocument.
+	Full = copied[Stack]("full")
+	// Private grants the first of Records, and otherwise has the default props.
+	Private = copied[Stack]("private")
+	// ZoneInDNSAccount grants Records through DNSRole.
+	ZoneInDNSAccount = copied[Stack]("dns-account")
+
+	documents = copied[map[string]any]("documents")
+)
+
+//go:embed stacks
+var copies embed.FS
+
+func copied[T any](name string) func() T {
+	return sync.OnceValue(func() (value T) {
+		if err := yaml.Unmarshal(must(copies.ReadFile("stacks/"+name+".yaml")), &value); err != nil {
+			panic(err)
+		}
+		return value
+	})
 }
 
-// Policy is all that one principal may do.
-type Policy struct {
-	// Document is an IAM policy document with no intrinsics left in it.
-	Document json.RawMessage
+// Stack is what tests need of a template, with no intrinsic functions left in it.
+type Stack struct {
+	// Resources counts the resources of each type.
+	Resources map[string]int
+	MemoryMiB float64
+	Schedule  string
+	// Parameters are the values that the stack puts in Parameter Store, by name.
+	Parameters map[string]string
+	// Principals are "register", "deregister", "reconcile", "reader" and "operator".
+	Principals map[string]Principal
+	// Documents are the contents of the SSM documents, by name. They are the same in each stack, so they have one copy.
+	Documents map[string]any `yaml:"-"`
+}
+
+// Principal is all that a function or a user of the command may do.
+type Principal struct {
+	Statements []any
 	// Indirect gives the reason for each action that AWS needs though Fairlead never calls it.
-	Indirect map[string]string
+	Indirect map[string]string `yaml:",omitempty"`
 }
 
-// Load gives the policies of "register", "deregister", "reconcile", "reader" and
-// "operator". The first call for some options takes seconds, and needs Go and
-// Node. Later ones, in any process, read a file until the stack's source changes.
-func Load(options Options) (map[string]Policy, error) {
-	raw, err := Template(options)
+// Policy is a principal's IAM policy document, with this hosted zone in the place of Zone.
+func (s Stack) Policy(principal, zone string) []byte {
+	document := must(json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": s.Principals[principal].Statements}))
+	return bytes.ReplaceAll(document, []byte(Zone), []byte(zone))
+}
+
+// Document is the content of one of the stack's SSM documents, as JSON.
+func Document(name string) []byte {
+	content, ok := documents()[name]
+	if !ok {
+		panic("the stack has no document " + name)
+	}
+	return must(json.Marshal(content))
+}
+
+func must[T any](value T, err error) T {
 	if err != nil {
-		return nil, err
+		panic(err)
 	}
-	return FromTemplate(raw)
-}
-
-// FromTemplate is Load for a template in hand.
-func FromTemplate(raw []byte) (map[string]Policy, error) {
-	type document struct{ Statement []any }
-	var stack struct {
-		Resources map[string]struct {
-			Type       string
-			Metadata   struct{ IndirectActions map[string]string }
-			Properties struct {
-				PolicyDocument    document
-				ManagedPolicyArns []string
-				Policies          []struct {
-					PolicyName     string
-					PolicyDocument document
-				}
-			}
-		}
-	}
-	evaluated, err := Evaluate(raw, nil)
-	plain, marshalErr := json.Marshal(evaluated)
-	if err := errors.Join(err, marshalErr, json.Unmarshal(plain, &stack)); err != nil {
-		return nil, err
-	}
-	statements, indirect := map[string][]any{}, map[string]map[string]string{}
-	for _, id := range slices.Sorted(maps.Keys(stack.Resources)) {
-		resource := stack.Resources[id]
-		add := func(principal string, d document) {
-			if indirect[principal] == nil {
-				indirect[principal] = map[string]string{}
-			}
-			statements[principal] = append(statements[principal], d.Statement...)
-			maps.Copy(indirect[principal], resource.Metadata.IndirectActions)
-		}
-		switch resource.Type {
-		case "AWS::IAM::Policy":
-			return nil, fmt.Errorf("%s grants something outside a role's own policies", id)
-		case "AWS::IAM::Role":
-			for _, inline := range resource.Properties.Policies {
-				add(inline.PolicyName, inline.PolicyDocument)
-				for _, attached := range resource.Properties.ManagedPolicyArns {
-					add(inline.PolicyName, stack.Resources[strings.Trim(attached, "<>")].Properties.PolicyDocument)
-				}
-			}
-		case "AWS::IAM::ManagedPolicy":
-			add("operator", resource.Properties.PolicyDocument)
-			if strings.HasPrefix(id, "FairleadReader") {
-				add("reader", resource.Properties.PolicyDocument)
-			}
-		}
-	}
-	out := map[string]Policy{}
-	for principal, list := range statements {
-		if strings.Contains(fmt.Sprint(list), "<") {
-			return nil, fmt.Errorf("the policy of %s refers to a resource whose name only a deploy gives", principal)
-		}
-		doc, err := json.Marshal(map[string]any{"Version": "2012-10-17", "Statement": list})
-		if err != nil {
-			return nil, err
-		}
-		out[principal] = Policy{Document: doc, Indirect: indirect[principal]}
-	}
-	return out, nil
+	return value
 }

@@ -1,29 +1,26 @@
 package policies
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 )
 
-// Parameters gives the values of the Parameter Store parameters that a template creates, by name.
-func Parameters(template []byte) (map[string]string, error) {
-	var stack struct {
-		Resources map[string]struct {
-			Type       string
-			Properties struct{ Name, Value any }
+// root is found at the start, because a script test changes the working directory.
+var root, rootErr = moduleRoot()
+
+func moduleRoot() (string, error) {
+	dir, err := os.Getwd()
+	for ; err == nil; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "cdk.json")); err == nil {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			err = errors.New("not inside a checkout of Fairlead")
 		}
 	}
-	err := json.Unmarshal(template, &stack)
-	values := map[string]string{}
-	for _, resource := range stack.Resources {
-		if resource.Type == "AWS::SSM::Parameter" {
-			values[resource.Properties.Name.(string)] = resource.Properties.Value.(string)
-		}
-	}
-	return values, err
+	return "", err
 }
 
 // ZoneRole is the policy that the manual gives a role in a DNS account, with this zone and record in its place.

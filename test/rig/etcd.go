@@ -1,10 +1,7 @@
 package rig
 
 import (
-	"encoding/json"
-	"errors"
 	"slices"
-	"sync"
 
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
@@ -13,36 +10,15 @@ import (
 
 const (
 	// OwnDocument is a name that the stack's StepDocuments prop grants.
-	OwnDocument = "own-steps"
+	OwnDocument = policies.OwnDocument
 	// EtcdName is the etcd cluster that EtcdNode joins.
 	EtcdName = "main"
 )
 
-// KubeadmDocument is the content of the SSM document in the synthesised stack.
-var KubeadmDocument = sync.OnceValues(func() ([]byte, error) {
-	template, err := policies.Template(stackOptions)
-	if err != nil {
-		return nil, err
-	}
-	var stack struct {
-		Resources map[string]struct {
-			Type       string
-			Properties struct{ Name, Content json.RawMessage }
-		}
-	}
-	if err := json.Unmarshal(template, &stack); err != nil {
-		return nil, err
-	}
-	for _, r := range stack.Resources {
-		if r.Type == "AWS::SSM::Document" && string(r.Properties.Name) == `"`+names.Default.BuiltInSteps("kubeadm")+`"` {
-			return r.Properties.Content, nil
-		}
-	}
-	return nil, errors.New("the stack has no document for kubeadm's steps")
-})
-
 // AddDocument adds the stack's document under a name.
-func (r *Rig) AddDocument(name string) { r.Check(r.World.AddDocument(name, Must(KubeadmDocument()))) }
+func (r *Rig) AddDocument(name string) {
+	r.Check(r.World.AddDocument(name, policies.Document(names.Default.BuiltInSteps("kubeadm"))))
+}
 
 // EtcdNode runs an etcd member, and has the consent tag.
 func EtcdNode() sim.Node { return sim.Node{Etcd: EtcdName, Tags: Consent()} }

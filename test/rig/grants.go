@@ -3,6 +3,8 @@ package rig
 import (
 	"slices"
 	"sync"
+
+	"github.com/fairlead/fairlead/test/policies"
 )
 
 var grants = struct {
@@ -23,16 +25,15 @@ func recordUsedGrants(r *Rig) {
 }
 
 // UnusedGrants lists the granted actions that no story so far has needed, but for those with a stated reason.
-func UnusedGrants() ([]string, error) {
-	granted, err := loadPolicies()
+func UnusedGrants() []string {
 	grants.Lock()
 	defer grants.Unlock()
 	var unused []string
 	for key, used := range grants.used {
-		if !used && granted[key[0]].Indirect[key[1]] == "" {
+		if !used && policies.Full().Principals[key[0]].Indirect[key[1]] == "" {
 			unused = append(unused, key[0]+": "+key[1])
 		}
 	}
 	slices.Sort(unused)
-	return unused, err
+	return unused
 }

@@ -2,10 +2,8 @@
 package rig
 
 import (
-	"bytes"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -35,7 +33,7 @@ const (
 var Functions = []events.Function{events.Register, events.Deregister, events.Reconcile}
 
 // Records are the names in Zone that the stack grants.
-var Records = []string{"api.example.com", "internal.example.com", "public.example.com"}
+var Records = policies.Records
 
 // Consent returns the tag by which an owner offers something to the deployment.
 func Consent() sim.Tags { return sim.Tags{names.TagAllow: string(names.Default)} }
@@ -60,23 +58,9 @@ type Rig struct {
 	lastPlan atomic.Pointer[madePlan]
 }
 
-// The policies name the hosted zone, whose id differs with each seed. They are synthesised
-// once with this placeholder, and each test puts its own zone's id in its place.
-const standInZone = "ZSTANDIN0000000000000"
-
-var stackOptions = policies.Options{
-	HostedZones: map[string][]string{standInZone: Records}, InternetFacing: true, KubeadmSteps: true, StepDocuments: []string{OwnDocument},
-}
-
-var loadPolicies = sync.OnceValues(func() (map[string]policies.Policy, error) { return policies.Load(stackOptions) })
-
 // Run runs a test body, called a story, in simulated time. If it fails, the timeline, the functions' log and the last plan are printed.
 func Run(t *testing.T, seed uint64, story func(*Rig), adjust ...func(*sim.Settings)) {
 	t.Helper()
-	granted, err := loadPolicies()
-	if err != nil {
-		t.Fatal(err)
-	}
 	synctest.Test(t, func(t *testing.T) {
 		w := sim.New(seed, adjust...)
 		cfg := w.Config(sim.Operator)
@@ -88,7 +72,7 @@ func Run(t *testing.T, seed uint64, story func(*Rig), adjust ...func(*sim.Settin
 		defer r.finish(recordDecisions(w))
 		r.Stack = demo.Install(w, names.Default, slog.New(planCatcher{slog.NewJSONHandler(&r.log, nil), &r.lastPlan}))
 		for _, f := range Functions {
-			r.Check(w.Restrict(r.Stack.Caller(f), bytes.ReplaceAll(granted[string(f)].Document, []byte(standInZone), []byte(r.Zone))))
+			r.Check(w.Restrict(r.Stack.Caller(f), policies.Full().Policy(string(f), r.Zone)))
 		}
 		story(r)
 	})

@@ -1,15 +1,12 @@
 package rig
 
-import "bytes"
+import "github.com/fairlead/fairlead/test/policies"
 
 // SecondZone adds another hosted zone example.com, as a private one beside a public one is, and grants Records in both.
 func (r *Rig) SecondZone() string {
-	zone, granted := r.AddHostedZone("example.com"), Must(loadPolicies())
+	zone, stack := r.AddHostedZone("example.com"), policies.Full()
 	for _, f := range Functions {
-		in := func(id string) []byte {
-			return bytes.ReplaceAll(granted[string(f)].Document, []byte(standInZone), []byte(id))
-		}
-		r.Check(r.Restrict(r.Stack.Caller(f), in(r.Zone), in(zone)))
+		r.Check(r.Restrict(r.Stack.Caller(f), stack.Policy(string(f), r.Zone), stack.Policy(string(f), zone)))
 	}
 	return zone
 }

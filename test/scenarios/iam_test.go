@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -79,21 +78,7 @@ func (c roleCalls) parameter(folder names.Folder) error {
 		Name: new(names.Default.Parameter(folder, "x")), Value: new(rig.Minimal), Type: "String", Overwrite: new(true)}))
 }
 
-// privateStack is the policies of a stack that grants one record, and no internet-facing balancer.
-func privateStack(t *testing.T) func(r *rig.Rig, principal string) []byte {
-	t.Helper()
-	const zone = "ZSTANDIN0000000000000"
-	granted, err := policies.Load(policies.Options{HostedZones: map[string][]string{zone: {"api.example.com"}}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return func(r *rig.Rig, principal string) []byte {
-		return bytes.ReplaceAll(granted[principal].Document, []byte(zone), []byte(r.Zone))
-	}
-}
-
 func TestARoleMayTouchOnlyWhatIsOursOrOffered(t *testing.T) {
-	policy := privateStack(t)
 	nodeStory(t, 1, 1, func(r *rig.Rig, nodes []string) {
 		r.Stack.Stop()
 		ours, theirs, offered := r.Live("api"), addExternalNLB(r, "theirs", false), addExternalNLB(r, "offered", true)
@@ -101,7 +86,7 @@ func TestARoleMayTouchOnlyWhatIsOursOrOffered(t *testing.T) {
 		otherZone := r.AddHostedZone("example.org")
 		// A name of its own keeps these calls from counting as the function's use of a grant.
 		as := func(principal string) roleCalls {
-			r.Check(r.Restrict("as "+principal, policy(r, principal)))
+			r.Check(r.Restrict("as "+principal, policies.Private().Policy(principal, r.Zone)))
 			return roleCalls{r.T.Context(), r.Config("as " + principal)}
 		}
 		existing := []string{theirs.arn, theirs.group, theirs.listener, r.VPC.NodeSecurityGroup, nodes[0], "workers"}
@@ -141,10 +126,9 @@ func TestARoleMayTouchOnlyWhatIsOursOrOffered(t *testing.T) {
 }
 
 func TestADenialIsAFindingThatNamesThePropAndTheRestConverges(t *testing.T) {
-	policy := privateStack(t)
 	t.Parallel()
 	rig.Run(t, 2, func(r *rig.Rig) {
-		r.Check(r.Restrict(r.Stack.Caller(events.Reconcile), policy(r, "reconcile")))
+		r.Check(r.Restrict(r.Stack.Caller(events.Reconcile), policies.Private().Policy("reconcile", r.Zone)))
 		nodes, otherZone := r.Nodes(2), r.AddHostedZone("example.org")
 		r.Putf(`nodes: {autoScalingGroups: [cp]}
 loadBalancers:

@@ -15,12 +15,8 @@ func TestMain(m *testing.M) {
 	if m.Run() != 0 || filtered() {
 		return
 	}
-	unused, err := rig.UnusedGrants()
-	if err == nil && len(unused) > 0 {
-		err = fmt.Errorf("no story needs these grants; tell one that does, or remove them:\n%s", strings.Join(unused, "\n"))
-	}
-	if err != nil {
-		fmt.Println("FAIL:", err)
+	if unused := rig.UnusedGrants(); len(unused) > 0 {
+		fmt.Printf("FAIL: no story needs these grants; tell one that does, or remove them:\n%s\n", strings.Join(unused, "\n"))
 		os.Exit(1)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/test/policies"
 	"github.com/fairlead/fairlead/test/rig"
 )
 
@@ -23,7 +24,7 @@ type etcdCluster struct {
 }
 
 func newEtcdCluster(t *testing.T, spec string) (c etcdCluster) {
-	document := rig.Must(rig.KubeadmDocument())
+	document := policies.Document(names.Default.BuiltInSteps("kubeadm"))
 	c.cluster = startCluster(t, spec, func(w *sim.World, s *servers) func([]sim.Instance) {
 		c.nodes = &stacked{etcd: newEtcd(s), nodes: map[string]*node{}}
 		t.Cleanup(c.nodes.booting.Wait)

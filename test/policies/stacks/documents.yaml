@@ -1,0 +1,198 @@
+# Generated from the stack by go test ./infra -update. After a merge conflict, run that again.
+kubeadm-steps-fairlead:
+  description: Checks, hands over and evicts kubeadm's etcd members for Fairlead.
+  mainSteps:
+    - action: aws:runShellScript
+      inputs:
+        runCommand:
+          - set -- '{{ Action }}' '{{ InstanceId }}' '{{ State }}' '{{ Addresses }}'
+          - |
+            # Fairlead's node steps for kubeadm with stacked etcd. docs/steps.md has the contract.
+            #
+            #   kubeadm-steps.sh ACTION INSTANCE STATE ADDRESS[,ADDRESS]
+            #
+            # Exits 0 when done, 75 for "not yet" and 1 on failure. It may run twice or late,
+            # so each action first checks that it is still safe.
+            set -euf
+
+            # shellcheck source=/dev/null
+            [ ! -f /etc/default/fairlead-steps ] || . /etc/default/fairlead-steps
+            : "${ETCD_URL:=https://127.0.0.1:2379}"
+            : "${ETCD_CA:=/etc/kubernetes/pki/etcd/ca.crt}"
+            : "${ETCD_CERT:=/etc/kubernetes/pki/etcd/healthcheck-client.crt}"
+            : "${ETCD_KEY:=/etc/kubernetes/pki/etcd/healthcheck-client.key}"
+            : "${API_MANIFEST:=/etc/kubernetes/manifests/kube-apiserver.yaml}"
+            : "${API_MANIFEST_STOPPED:=/etc/kubernetes/kube-apiserver.stopped.yaml}"
+            : "${API_PORT:=6443}"
+
+            finish() { echo "$*"; exit 0; }
+            not_yet() { echo "not yet: $*"; exit 75; }
+            fail() { echo "failed: $*"; exit 1; }
+
+            fetch() { curl -q --silent --show-error --globoff --noproxy '*' --max-time 5 "$@"; }
+
+            # etcd URL [BODY] prints etcd's answer, or curl's error.
+            etcd() { fetch --cacert "$ETCD_CA" --cert "$ETCD_CERT" --key "$ETCD_KEY" "$1" ${2:+--data "$2"} 2>&1 || true; }
+
+            # field NAME prints the first text under that key. Ids have 64 bits, so they stay text.
+            field() { tr -d ' \n' | sed -n 's/.*"'"$1"'":\[\{0,1\}"\([^"]*\)".*/\1/p'; }
+
+            status() { etcd "$1/v3/maintenance/status" '{}'; }
+
+            # answers ID URL compares the id, since a new member may have an old one's address.
+            answers() { [ "$2" != - ] && [ "$(status "$2" | field member_id)" = "$1" ]; }
+
+            healthy() { answers "$1" "$2" && [ "$(etcd "$2/health" | field health)" = true ]; }
+
+            # list_members prints "ID ROLE HOST CLIENT_URL" for each. One that never started has the URL "-".
+            list_members() {
+            	etcd "$ETCD_URL/v3/cluster/member/list" '{}' | tr -d ' \n' | tr '{' '\n' | grep '"ID"' | while read -r json; do
+            		case $json in *'"isLearner":true'*) role=learner ;; *) role=voter ;; esac
+            		host=$(echo "$json" | field peerURLs | sed 's|.*://\[\{0,1\}||; s|]\{0,1\}:[0-9]*/\{0,1\}$||')
+            		url=$(echo "$json" | field clientURLs)
+            		echo "$(echo "$json" | field ID) $role $host ${url:--}"
+            	done
+            }
+
+            # look sets self, this node's member, and member, the one that the step is about (empty if none).
+            look() {
+            	# /health reads through the quorum, so the list that follows is not stale.
+            	health=$(etcd "$ETCD_URL/health")
+            	[ "$(echo "$health" | field health)" = true ] || not_yet "etcd at $ETCD_URL is not healthy: $health"
+            	self=$(status "$ETCD_URL" | field member_id)
+            	members=$(list_members)
+            	if [ -z "$self" ] || [ -z "$members" ]; then
+            		not_yet "etcd at $ETCD_URL did not list its members; is its gRPC gateway on?"
+            	fi
+            	member='' hosts=''
+            	while read -r id role host url; do
+            		hosts="$hosts $host"
+            		case ",$addresses," in *",$host,"*) member=$id member_role=$role member_url=$url ;; esac
+            	done <<-END
+            		$members
+            	END
+            	echo "members:$hosts"
+            }
+
+            # count_others sets voters, the other voting members; up, the healthy ones; and down, the hosts of the rest.
+            count_others() {
+            	voters=0 up=0 down='' successor=''
+            	while read -r id role host url; do
+            		if [ "$id" = "$member" ] || [ "$role" != voter ]; then continue; fi
+            		voters=$((voters + 1))
+            		if healthy "$id" "$url"; then up=$((up + 1)) successor=$id; else down="$down $host"; fi
+            	done <<-END
+            		$members
+            	END
+            }
+
+            require_quorum_without_member() {
+            	count_others
+            	[ "$voters" -gt 0 ] || not_yet "$instance has the last voting member"
+            	[ "$up" -gt $((voters / 2)) ] ||
+            		not_yet "without $instance only $up of $voters voting members would be healthy; unhealthy:$down"
+            }
+
+            check_joined() {
+            	look
+            	[ "$member" = "$self" ] || fail "this node's member does not have $addresses in its peer URL"
+            	[ "$member_role" = voter ] || not_yet "the member of $instance is still a learner"
+            	finish "the member of $instance votes"
+            }
+
+            check_removable() {
+            	look
+            	[ -n "$member" ] || finish "$instance has no member"
+            	require_quorum_without_member
+            	finish "$up of $voters other voting members are healthy"
+            }
+
+            # leave never stops etcd: until it is evicted, its vote may be needed.
+            leave() {
+            	# The kubelet stops a static pod gracefully when its manifest goes.
+            	[ ! -f "$API_MANIFEST" ] || mv "$API_MANIFEST" "$API_MANIFEST_STOPPED"
+            	await_api_stopped
+            	look
+            	if [ "$member" = "$self" ] && [ "$(status "$ETCD_URL" | field leader)" = "$self" ]; then
+            		count_others
+            		[ -n "$successor" ] || not_yet "no other member is healthy enough to lead"
+            		answer=$(etcd "$ETCD_URL/v3/maintenance/transfer-leadership" "{\"targetID\":\"$successor\"}")
+            		[ "$(status "$ETCD_URL" | field leader)" != "$self" ] || not_yet "its member still leads: $answer"
+            	fi
+            	finish "the API server of $instance is stopped, and its member does not lead"
+            }
+
+            # await_api_stopped gives up after a minute, to leave time for handing over leadership.
+            await_api_stopped() {
+            	host=${addresses%%,*} end=$(($(date +%s) + 60))
+            	case $host in *:*) host="[$host]" ;; esac
+            	while [ "$(date +%s)" -lt "$end" ]; do
+            		code=0
+            		fetch "http://$host:$API_PORT/" >/dev/null 2>&1 || code=$?
+            		[ "$code" -ne 7 ] || return 0 # 7: nothing listens
+            		sleep 1
+            	done
+            	echo "the API server still listens on $host:$API_PORT"
+            }
+
+            evict() {
+            	look
+            	[ -n "$member" ] || finish "$instance has no member"
+            	if [ "$state" != drained ]; then
+            		# One lost packet must not pass for a dead member.
+            		for pause in 1 1 0; do
+            			if answers "$member" "$member_url"; then
+            				[ "$state" != replaced ] || finish "the member at $addresses answers, so it is the successor's"
+            				fail "$instance is said to be terminated, but its member answers at $member_url"
+            			fi
+            			sleep "$pause"
+            		done
+            	fi
+            	require_quorum_without_member
+            	[ "$member" != "$self" ] || fail "a member must be evicted from another node"
+            	answer=$(etcd "$ETCD_URL/v3/cluster/member/remove" "{\"ID\":\"$member\"}")
+            	look
+            	[ -z "$member" ] || not_yet "etcd kept the member of $instance: $answer"
+            	finish "evicted the member of $instance"
+            }
+
+            [ $# -eq 4 ] || fail "usage: kubeadm-steps.sh ACTION INSTANCE STATE ADDRESS[,ADDRESS]"
+            action=$1 instance=$2 state=$3 addresses=$4
+            case $addresses in '' | *[!0-9a-f.:,]*) fail "'$addresses' is not a list of IP addresses" ;; esac
+            command -v curl >/dev/null || fail "curl is not installed"
+
+            case "$action $state" in
+            'check joining') check_joined ;;
+            'check terminating' | 'check drained') check_removable ;;
+            'leave drained') leave ;;
+            'evict drained' | 'evict terminated' | 'evict replaced') evict ;;
+            *) fail "there is no step '$action' for a node that is '$state'" ;;
+            esac
+        timeoutSeconds: "120"
+      name: step
+  parameters:
+    Action:
+      allowedValues:
+        - check
+        - leave
+        - evict
+      description: What to do.
+      type: String
+    Addresses:
+      allowedPattern: ^[0-9a-f.:,]{3,100}$
+      description: Its private addresses.
+      type: String
+    InstanceId:
+      allowedPattern: ^i-[0-9a-f]{8,32}$
+      description: The node that the step is about.
+      type: String
+    State:
+      allowedValues:
+        - joining
+        - terminating
+        - drained
+        - terminated
+        - replaced
+      description: That node's state.
+      type: String
+  schemaVersion: "2.2"
