@@ -43,8 +43,9 @@ func (in Input) Query() Query {
 		q.Balancers = add(q.Balancers, e.AWSName)
 		q.SecurityGroups = add(q.SecurityGroups, e.NodeGroups...)
 		q.Records = add(q.Records, e.Records...)
+		attach := in.Spec.Preset.IsKops() && slices.ContainsFunc(in.Spec.LoadBalancers, func(b spec.LoadBalancer) bool { return b.Name == e.Name && !b.Detach })
 		for _, slot := range e.Slots {
-			q.pool(member.PoolRef{Key: slot.Name, JustMade: in.Holds.justMade(resource.TargetGroup.Named(slot.Name), in.Now)})
+			q.pool(member.PoolRef{Key: slot.Name, Attach: attach, JustMade: in.Holds.justMade(resource.TargetGroup.Named(slot.Name), in.Now)})
 		}
 		for _, arn := range e.Inherited {
 			q.pool(member.PoolRef{Role: member.Replaced, Key: arn, Port: e.InheritedPorts[arn]})

@@ -98,7 +98,7 @@ func (c *Client) describeInstances(ctx context.Context, input *ec2.DescribeInsta
 func instance(in ec2types.Instance) member.Instance {
 	out := member.Instance{
 		ID: aws.ToString(in.InstanceId), Launched: aws.ToTime(in.LaunchTime), VPC: aws.ToString(in.VpcId), Tags: ec2Tags(in.Tags),
-		IPv4: aws.ToString(in.PrivateIpAddress), IPv6: plainAddress(in.Ipv6Address),
+		IPv4: aws.ToString(in.PrivateIpAddress), IPv6: plainAddress(in.Ipv6Address), PublicIPv4: aws.ToString(in.PublicIpAddress),
 		SecurityGroups: convert(in.SecurityGroups, func(g ec2types.GroupIdentifier) string { return aws.ToString(g.GroupId) }),
 	}
 	if in.Placement != nil {

@@ -21,6 +21,8 @@ const (
 // blocking has the codes that depart from the usual, which is that a critical finding blocks at once and no other does.
 var blocking = map[Code]Blocking{
 	NoHealthyTarget:      BlocksNothing, // a first node can't boot until its endpoint exists
+	NodeUnhealthy:        BlocksNothing,
+	LeftWhileFrozen:      BlocksNothing,
 	RefreshCancelled:     BlocksNothing,
 	FallingBehind:        BlocksNothing,
 	GroupClaimed:         BlocksStoring,

@@ -46,6 +46,7 @@ const (
 	GroupAttached       Code = "group-attached"
 	GroupNotRegistering Code = "group-not-registering"
 	TwoNodes            Code = "two-nodes"
+	LeftWhileFrozen     Code = "left-while-frozen"
 )
 
 // Node steps.
@@ -109,6 +110,7 @@ var catalogue = map[Code]struct {
 	ReadyTagMissing:     {Warning, "correct nodes.readyTag, or find why the node does not set that tag"},
 	GroupAttached:       {Warning, "set detach: true on the balancer, which moves each listener to a target group that is not attached"},
 	GroupNotRegistering: {Warning, "resume the process; nodes that it has missed must be registered by hand"},
+	LeftWhileFrozen:     {Critical, "set state: active or paused, before another node goes"},
 	TwoNodes:            {Warning, "run three nodes: with two, etcd has no quorum while either is replaced"},
 	NodeUnhealthy:       {Warning, "check the API server on that node"},
 	NodeNoAddress:       {Warning, "give the nodes a primary IPv6 address, or use targetIPType: ipv4"},

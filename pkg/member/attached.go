@@ -43,6 +43,8 @@ func protectionsOff(pool Pool, g Group) finding.Finding {
 	switch {
 	case pool.Ref.Role == External:
 		f = f.WithRemedy("to have them, move its clients to a target group that is not attached")
+	case pool.Ref.Attach:
+		f = f.WithRemedy("unless kOps made it, list %s in the InstanceGroup's spec.externalLoadBalancers: kops update cluster detaches any other, which deregisters the nodes", pool.ID)
 	case g.ELBHealth:
 		f = f.WithRemedy("set the group's health check type to EC2; then %s", f.Remedy)
 	}

@@ -19,6 +19,32 @@ type Capacity struct {
 	Healthy int
 }
 
+// Survivors counts the nodes that have served, and so may vote in etcd, by what has become of them.
+type Survivors struct {
+	// Up are healthy, or running and out of the target groups with no failed check against them.
+	Up int
+	// Failing are running, and fail their health check.
+	Failing int
+	// Stopped are lone nodes, which Size leaves out while they are stopped.
+	Stopped int
+}
+
+func (p *planner) countSurvivors() (s Survivors) {
+	for _, n := range p.roster.Nodes {
+		switch {
+		case !p.hasServed(n), n.Terminated, n.Lifecycle.inWarmPool():
+		case n.Power == Dead && n.Lifecycle == "":
+			s.Stopped++
+		case n.Power == Dead:
+		case p.sick(n):
+			s.Failing++
+		default:
+			s.Up++
+		}
+	}
+	return s
+}
+
 func (p *planner) maxUnavailable() int {
 	return cmp.Or(p.Spec.Nodes.MaxUnavailable, max(1, p.roster.size/3))
 }

@@ -2,6 +2,7 @@ package member
 
 import (
 	"slices"
+	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
@@ -37,6 +38,17 @@ func (p *planner) planAttachments() []Shared {
 	return remember
 }
 
+// planOwnAttachments attaches the cluster's own target groups for kOps, which drains a node only from what is attached to its group.
+// It returns the groups that have one attached, or are about to.
+func (p *planner) planOwnAttachments() (groups []string) {
+	for _, pool := range p.pools {
+		if pool.Ref.Role == Own && pool.Ref.Attach && pool.InUse && p.Spec.State != spec.Released && p.Spec.State != spec.Absent {
+			groups = append(groups, p.planAttachment(pool, p.Ledger.Groups)...)
+		}
+	}
+	return groups
+}
+
 func (p *planner) holdsOurs(pool Pool) bool {
 	return !p.roster.Complete || slices.ContainsFunc(pool.Targets.Value, func(t Target) bool {
 		n, ok := p.owner(pool, t)
@@ -66,7 +78,14 @@ func (p *planner) planAttachment(pool Pool, before []string) []string {
 			}
 		case attached || !wanted || p.roster.tooMany:
 		case unattachable(g, pool) != "":
-			p.report(finding.New(finding.AttachConflict, pool.String(), "not attached, and filled directly: %s", unattachable(g, pool)))
+			f := finding.New(finding.AttachConflict, pool.String(), "not attached, and filled directly: %s", unattachable(g, pool))
+			if pool.Ref.Role == Own {
+				f = f.WithRemedy("remove the cause, or run fairlead drain on each node before kops rolling-update ends it")
+			}
+			p.report(f)
+		case pool.Ref.Role == Own && slices.ContainsFunc(p.roster.Nodes, func(n Node) bool { return n.Group == g.Name && n.Lifecycle == inService && n.Leaving != "" }):
+			// Attaching registers each node in service, and would undo the drain of one that is about to be ended.
+			p.wait(Attach{Attachment: attachment}, "its drained nodes to go or come back", time.Time{})
 		default:
 			ours = append(ours, g.Name)
 			p.do(Attach{Attachment: attachment})

@@ -179,7 +179,7 @@ func TestTerminateHooks(t *testing.T) {
 			w.Spec.State = spec.Frozen
 			w.node("cp", "a", "Terminating:Wait")
 			w.node("cp", "c", "Pending:Wait")
-		}, "release terminate a; release launch c"},
+		}, "release terminate a; release launch c; left-while-frozen a"},
 	})
 }
 

@@ -37,6 +37,10 @@ func (l Lifecycle) withoutWait() string { return strings.TrimSuffix(string(l), "
 
 func (l Lifecycle) enteringWarmPool() bool { return l.withoutWait() == "Warmed:Pending" }
 
+func (l Lifecycle) inWarmPool() bool {
+	return strings.HasPrefix(string(l), "Warmed:") && !l.enteringWarmPool()
+}
+
 // beforeTerminateHookEnds reports whether the instance is leaving service, and a terminate hook holds it or is about to.
 // A read can show the first state for some seconds before the wait.
 func (l Lifecycle) beforeTerminateHookEnds() bool {

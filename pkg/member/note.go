@@ -41,6 +41,9 @@ const (
 	noteDrained      NoteKind = "drained"       // a node that has drained, and has steps to go through
 	noteStep         NoteKind = "step"          // a step that has been waited for; Of names it
 
+	noteFailing    NoteKind = "failing"     // a staying node that is healthy in no API pool
+	noteLeftFrozen NoteKind = "left-frozen" // a node that was leaving while the cluster was frozen
+
 	noteStopsRefresh     NoteKind = "stops-refresh" // a launch hook that has held up a refresh past launchTimeout
 	noteRefreshCancelled NoteKind = "refresh-cancelled"
 
@@ -170,7 +173,7 @@ func (p *planner) keepRecentNotes() {
 	for _, note := range p.Snapshot.Notes.Value {
 		life := staleness
 		switch note.Kind {
-		case noteLaunchLate, noteDrainLate, noteDied, noteRefreshCancelled, Terminate.released():
+		case noteLaunchLate, noteDrainLate, noteDied, noteLeftFrozen, noteRefreshCancelled, Terminate.released():
 			life = troubleLife
 		case NoteSpot, noteHealthy, noteAbandoned, Launch.over(), Terminate.over():
 			life = NoticeLife

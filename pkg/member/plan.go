@@ -31,8 +31,9 @@ type Plan struct {
 	// that a target in a shared pool is ours, or that a node which is about to drain has been healthy after all.
 	NotesFirst bool
 	// Next is when to look again at a held hook; zero if none is held, or the next sweep is soon enough.
-	Next     time.Time
-	Capacity Capacity
+	Next      time.Time
+	Capacity  Capacity
+	Survivors Survivors
 	// CommandsOn are the nodes whose Run Command history the plan needs. With that in the snapshot, it can go further.
 	CommandsOn []string
 	// Roster is what Select gives for the same input.
@@ -66,7 +67,7 @@ type planner struct {
 func Membership(in Input) Plan {
 	p := newPlanner(in)
 	p.queued = p.findQueued()
-	p.plan.Roster, p.plan.Capacity = p.roster, p.capacity()
+	p.plan.Roster, p.plan.Capacity, p.plan.Survivors = p.roster, p.capacity(), p.countSurvivors()
 	p.plan.Findings = slices.Clone(p.roster.Findings)
 	p.planSteps()
 	if in.Spec.State != spec.Frozen && in.Snapshot.Groups.OK {
@@ -78,6 +79,7 @@ func Membership(in Input) Plan {
 	p.noteHealth()
 	p.reportPools()
 	p.reportSize()
+	p.noteLeavingWhileFrozen()
 	p.keepRecentNotes()
 	p.reportRecentTrouble()
 	return p.sorted()

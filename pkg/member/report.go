@@ -30,14 +30,14 @@ func (p *planner) reportPools() {
 // healthy a balancer tries every target, and the fault may be in the check.
 func (p *planner) reportHealth(pool Pool) {
 	targets := pool.Targets.Value
-	if !pool.InUse || pool.Ref.Role == Replaced || p.retiring(pool) || p.Spec.State == spec.Absent || !p.roster.Complete {
+	if !pool.InUse || pool.Ref.Role == Replaced || p.retiring(pool) || !p.roster.Complete {
 		return
 	}
 	switch staying := p.roster.Staying(); {
 	case Count(targets, Healthy) > 0:
 		for _, n := range staying {
 			if p.health(pool, n) == Unhealthy && !n.Lifecycle.Waits(Launch) {
-				p.report(finding.New(finding.NodeUnhealthy, instanceID(n.ID), "it fails the health check of %s", pool))
+				p.reportUnhealthy(pool, n)
 			}
 		}
 	case Count(targets, Unhealthy) > 0:
@@ -55,6 +55,24 @@ func (p *planner) reportHealth(pool Pool) {
 	}
 }
 
+// reportUnhealthy pages for a node that has not served the API for twice launchTimeout: one more loss may end etcd's quorum.
+func (p *planner) reportUnhealthy(pool Pool, n Node) {
+	f := finding.New(finding.NodeUnhealthy, instanceID(n.ID), "it fails the health check of %s", pool)
+	if limit := 2 * p.Spec.Nodes.LaunchTimeout; p.isAPIPool(pool) && p.sick(n) && p.Now.Sub(p.keepNote(noteFailing, n.ID, "")) >= limit {
+		f.Severity, f.Cause = finding.Critical, f.Cause+", and has for over "+limit.String()
+	}
+	p.report(f)
+}
+
+// noteLeavingWhileFrozen makes a note, so that the page outlasts a node which is gone within a minute.
+func (p *planner) noteLeavingWhileFrozen() {
+	for _, n := range p.roster.Nodes {
+		if p.Spec.State == spec.Frozen && n.Leaving != "" && p.hasServed(n) && (n.Lifecycle.terminating() || p.inAPIPool(n, Healthy, Unhealthy, Unused)) {
+			p.renewNote(noteLeftFrozen, n.ID, "")
+		}
+	}
+}
+
 // reportRecentTrouble reports what has lately gone wrong with a hook.
 func (p *planner) reportRecentTrouble() {
 	for _, note := range p.plan.Notes {
@@ -65,6 +83,10 @@ func (p *planner) reportRecentTrouble() {
 			p.report(finding.New(finding.DrainTimedOut, id, "its terminate hook reached its bound before it was seen drained"))
 		case noteDied:
 			p.report(finding.New(finding.DiedDraining, id, "it died before its drain had ended"))
+		case noteLeftFrozen:
+			if p.Spec.State == spec.Frozen {
+				p.report(finding.New(finding.LeftWhileFrozen, id, "it is leaving or has left, and a frozen cluster neither drains a node nor registers its successor"))
+			}
 		case noteRefreshCancelled:
 			p.report(finding.New(finding.RefreshCancelled, id, "it never turned healthy, and the instance refresh that launched it has been stopped"))
 		}

@@ -178,6 +178,8 @@ type Instance struct {
 	IPv4, IPv6     string
 	SecurityGroups []string
 	Tags           map[string]string
+	// PublicIPv4 is empty unless it has a public or an Elastic IP.
+	PublicIPv4 string
 	// Terminated means that it is Dead for good, and not stopped or still shutting down.
 	Terminated bool
 }

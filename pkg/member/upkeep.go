@@ -28,6 +28,7 @@ func PlanUpkeep(in Input) Upkeep {
 	}
 	p := newPlanner(in)
 	ledger := Ledger{External: p.planAttachments(), Served: p.roster.everServed, Steps: p.planStepLedger()}
+	withOwnPools := p.planOwnAttachments()
 	handedOver := in.Spec.State == spec.Released && p.handOver()
 	done := handedOver || p.tornDown()
 	if handedOver {
@@ -36,7 +37,7 @@ func PlanUpkeep(in Input) Upkeep {
 	for _, g := range in.Snapshot.Groups.Value {
 		// Only a group in the ledger is read once it is dropped, and an attachment can outlast the hooks.
 		attached := slices.ContainsFunc(ledger.External, func(s Shared) bool { return slices.Contains(s.Attached, g.Name) })
-		if p.planGroupHooks(g, done, handedOver) || attached {
+		if p.planGroupHooks(g, done, handedOver) || attached || slices.Contains(withOwnPools, g.Name) {
 			ledger.Groups = append(ledger.Groups, g.Name)
 		}
 	}

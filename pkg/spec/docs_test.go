@@ -74,7 +74,7 @@ func TestTheExamplesAreValid(t *testing.T) {
 	for name, text := range examples(t) {
 		t.Run(name, func(t *testing.T) {
 			s, warnings, err := spec.Parse([]byte(text))
-			if err != nil || (warnings != nil) != (name == "alb.yaml" || strings.HasPrefix(name, "kops")) {
+			if err != nil || (warnings != nil) != (name == "alb.yaml") {
 				t.Fatal(warnings, err)
 			}
 			roundTrip(t, s)

@@ -142,10 +142,12 @@ func TestReadyzChangesOnlyTheAPIsDefaultCheck(t *testing.T) {
 func TestKopsIsToldHowToRollUnlessItsGroupsRegisterTheNodes(t *testing.T) {
 	const nodes = "nodes: {autoScalingGroups: a}\n"
 	for text, warns := range map[string]bool{
-		"preset: kops\nloadBalancers: {name: api}":           true,
-		"preset: kops-dns-none\nexternal: {classic: a}":      true,
-		"preset: kops\nexternal: {classic: a, attach: true}": false,
-		"preset: k3s\nloadBalancers: {name: api}":            false,
+		"preset: kops\nloadBalancers: {name: api}":                 false,
+		"preset: kops\nloadBalancers: {name: api, targetType: ip}": true,
+		"preset: kops\nloadBalancers: {name: api, detach: true}":   true,
+		"preset: kops-dns-none\nexternal: {classic: a}":            true,
+		"preset: kops\nexternal: {classic: a, attach: true}":       false,
+		"preset: k3s\nloadBalancers: {name: api}":                  false,
 	} {
 		_, warnings, err := spec.Parse([]byte(nodes + text))
 		if err != nil || strings.Contains(fmt.Sprint(warnings), "run fairlead drain") != warns {

@@ -86,11 +86,15 @@ func (p Preset) APIPort() int32 {
 	return 0
 }
 
-func (p Preset) isKops() bool { return p == "kops" || p == "kops-dns-none" }
+// IsKops reports whether kOps rolls the nodes.
+func (p Preset) IsKops() bool { return p == "kops" || p == "kops-dns-none" }
 
-// warnOfKopsRolls applies wherever Fairlead, and not an Auto Scaling group, may be what registers the nodes.
+// warnOfKopsRolls applies wherever Fairlead, and not an Auto Scaling group, registers the nodes.
 func (r *report) warnOfKopsRolls(s Spec) {
-	if s.Preset.isKops() && (len(s.LoadBalancers) > 0 || slices.ContainsFunc(s.External, func(e External) bool { return !e.Attach })) {
+	unattached := func(b LoadBalancer) bool {
+		return b.Detach || slices.ContainsFunc(b.Listeners, func(l Listener) bool { return l.TargetType == IPTarget })
+	}
+	if s.Preset.IsKops() && (slices.ContainsFunc(s.LoadBalancers, unattached) || slices.ContainsFunc(s.External, func(e External) bool { return !e.Attach })) {
 		r.warn("preset", "kops rolling-update drains only what is attached to a node's group, then terminates the node through EC2, where no hook holds it; "+
 			"if the target groups are not attached, roll one control-plane instance group at a time, and run fairlead drain on its node first")
 	}
@@ -98,7 +102,7 @@ func (r *report) warnOfKopsRolls(s Spec) {
 
 func (p Preset) nodes() Nodes {
 	nodes := DefaultNodes()
-	if p.isKops() {
+	if p.IsKops() {
 		// The successor needs the old node's etcd volume, so it can't start while that one is held.
 		nodes.LastNodeHold = 0
 	}

@@ -16,7 +16,7 @@ func (s Steps) On() bool { return s != Steps{} }
 func (p Preset) HasBuiltInSteps() bool { return p == "kubeadm" || p == "rke2" || p == "k3s" }
 
 // managesEtcd reports whether the distribution removes old etcd members itself.
-func (p Preset) managesEtcd() bool { return p == "openshift" || p.isKops() }
+func (p Preset) managesEtcd() bool { return p == "openshift" || p.IsKops() }
 
 const noSteps = "none"
 
