@@ -5,7 +5,7 @@ run:
 
 linters:
   default: standard
-  enable: [errorlint, misspell, unconvert, unparam]
+  enable: [errorlint, gochecksumtype, misspell, unconvert, unparam]
   exclusions:
     # Errors from Close and from printing to a terminal have nobody to go to.
     presets: [std-error-handling]

@@ -7,6 +7,8 @@ import (
 )
 
 // Action is one write that a plan asks for.
+//
+//sumtype:decl
 type Action interface {
 	Change() member.Change
 	balancerAction()

@@ -15,7 +15,7 @@ import (
 // placeholder stands for an ARN, id or DNS name that AWS has yet to choose. Later steps may print it.
 func placeholder(a balancer.Action) string { return "(" + a.Change().Resource + ")" }
 
-// applyBalancer does to the account what AWS would. A test holds it to every kind of action.
+// applyBalancer does to the account what AWS would.
 func (a *account) applyBalancer(action balancer.Action) {
 	switch action := action.(type) {
 	case balancer.CreateBalancer:

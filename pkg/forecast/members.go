@@ -8,7 +8,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 )
 
-// applyMember does to the account what AWS would. A test holds it to every kind of action.
+// applyMember does to the account what AWS would.
 func (a *account) applyMember(action member.Action) {
 	switch action := action.(type) {
 	case member.Register:

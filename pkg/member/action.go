@@ -44,6 +44,8 @@ type Wait struct {
 }
 
 // Action is one write that a plan asks for.
+//
+//sumtype:decl
 type Action interface {
 	Change() Change
 	memberAction()
