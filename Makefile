@@ -70,8 +70,8 @@ bootstrap: $(CDK)/cdk ## Prepare your account and region for the CDK, once
 deploy: $(CDK)/cdk ## Deploy the stack with your AWS credentials
 	$(CDK)/cdk deploy $(CDK_ARGS)
 
-e2e: .tools/e2e/installed .tools/awscli/installed $(CDK)/cdk $(RIE)/aws-lambda-rie ## Run the built binaries against tools that others wrote
-	$(OFFLINE) PATH="$(TOOLS)/e2e/bin:$(CURDIR)/$(CDK):$(CURDIR)/$(RIE):$$PATH" \
+e2e: .tools/e2e/installed .tools/awscli/installed .tools/kubectl/installed $(CDK)/cdk $(RIE)/aws-lambda-rie ## Run the built binaries against tools that others wrote
+	$(OFFLINE) PATH="$(TOOLS)/e2e/bin:$(TOOLS)/kubectl/bin:$(CURDIR)/$(CDK):$(CURDIR)/$(RIE):$$PATH" \
 		go test -tags e2e -count 1 -parallel 4 -timeout 20m $(E2E_ARGS) ./test/e2e/...
 
 dist: functions ## Pack the command for PLATFORMS, the functions, a template and a Terraform module in dist/release
@@ -98,7 +98,7 @@ fuzz: ## Fuzz the spec parser for FUZZTIME
 race: ## Run the tests under the race detector; needs a C compiler
 	$(OFFLINE) CGO_ENABLED=1 go test -race -timeout 2h ./...
 
-tools: .tools/lint/installed .tools/e2e/installed .tools/awscli/installed $(CDK)/cdk $(RIE)/aws-lambda-rie $(IAM)/node_modules ## Install the pinned tools in .tools
+tools: .tools/lint/installed .tools/e2e/installed .tools/awscli/installed .tools/kubectl/installed $(CDK)/cdk $(RIE)/aws-lambda-rie $(IAM)/node_modules ## Install the pinned tools in .tools
 
 .tools/%/installed: .ci/%-tools.txt
 	@command -v micromamba >/dev/null || { echo "micromamba is not on PATH: it installs the tools in $< from conda-forge"; exit 1; }

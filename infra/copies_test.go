@@ -47,7 +47,7 @@ func TestTheCopiesOfTheStackAreCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, props := range map[string]Props{
-		"full":        {HostedZones: []HostedZone{{ID: policies.Zone, Records: policies.Records}}, InternetFacing: true, KubeadmSteps: true, StepDocuments: []string{policies.OwnDocument}},
+		"full":        {HostedZones: []HostedZone{{ID: policies.Zone, Records: policies.Records}}, InternetFacing: true, StepDocuments: []string{policies.OwnDocument}},
 		"private":     {HostedZones: []HostedZone{{ID: policies.Zone, Records: policies.Records[:1]}}},
 		"dns-account": {HostedZones: []HostedZone{{ID: policies.Zone, Records: policies.Records, Role: policies.DNSRole}}},
 	} {

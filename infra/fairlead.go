@@ -68,8 +68,8 @@ func New(scope constructs.Construct, id string, props Props) (*Fairlead, error) 
 		function.Node().AddDependency(table)
 		f.Functions[name] = function
 	}
-	if s.KubeadmSteps {
-		addKubeadmSteps(f.Construct, s)
+	for _, steps := range builtIn(s) {
+		addStepDocument(f.Construct, s, steps)
 	}
 	addRules(f.Construct, s, f.Functions, deadLetters)
 	addPages(f.Construct, s)

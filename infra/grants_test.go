@@ -13,7 +13,7 @@ var update = flag.Bool("update", false, "rewrite the tables in docs/security.md,
 
 func everyGrant(t *testing.T) []grant {
 	t.Helper()
-	s, err := Props{KubeadmSteps: true, HostedZones: append(zones(1), HostedZone{ID: "Z2", Records: []string{"*"}, Role: role})}.toSettings()
+	s, err := Props{HostedZones: append(zones(1), HostedZone{ID: "Z2", Records: []string{"*"}, Role: role})}.toSettings()
 	if err != nil {
 		t.Fatal(err)
 	}

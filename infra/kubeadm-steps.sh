@@ -13,6 +13,7 @@ set -euf
 : "${ETCD_CA:=/etc/kubernetes/pki/etcd/ca.crt}"
 : "${ETCD_CERT:=/etc/kubernetes/pki/etcd/healthcheck-client.crt}"
 : "${ETCD_KEY:=/etc/kubernetes/pki/etcd/healthcheck-client.key}"
+: "${ETCD_MANIFEST:=/etc/kubernetes/manifests/etcd.yaml}"
 : "${API_MANIFEST:=/etc/kubernetes/manifests/kube-apiserver.yaml}"
 : "${API_MANIFEST_STOPPED:=/etc/kubernetes/kube-apiserver.stopped.yaml}"
 : "${API_PORT:=6443}"
@@ -35,6 +36,17 @@ status() { etcd "$1/v3/maintenance/status" '{}'; }
 answers() { [ "$2" != - ] && [ "$(status "$2" | field member_id)" = "$1" ]; }
 
 healthy() { answers "$1" "$2" && [ "$(etcd "$2/health" | field health)" = true ]; }
+
+# runs_no_etcd holds if the API server uses an etcd elsewhere. A join writes etcd's manifest last, so its absence alone
+# shows nothing. With stacked etcd, kubeadm makes etcd's certificates first, and points the API server at this node.
+runs_no_etcd() {
+	[ -f "$API_MANIFEST" ] && [ ! -f "$ETCD_MANIFEST" ] && [ ! -f "$ETCD_CERT" ] || return 1
+	servers=$(sed -n 's/^[^#]*--etcd-servers=//p' "$API_MANIFEST" | tr -d '[]')
+	[ -n "$servers" ] || return 1
+	for host in 127.0.0.1 ::1 localhost $([ "$state" != joining ] || echo "$addresses" | tr , ' '); do
+		case $servers in *"//$host:"*) return 1 ;; esac
+	done
+}
 
 # list_members prints "ID ROLE HOST CLIENT_URL" for each. One that never started has the URL "-".
 list_members() {
@@ -151,6 +163,7 @@ evict() {
 [ $# -eq 4 ] || fail "usage: kubeadm-steps.sh ACTION INSTANCE STATE ADDRESS[,ADDRESS]"
 action=$1 instance=$2 state=$3 addresses=$4
 case $addresses in '' | *[!0-9a-f.:,]*) fail "'$addresses' is not a list of IP addresses" ;; esac
+if runs_no_etcd; then finish 'etcd: none'; fi
 command -v curl >/dev/null || fail "curl is not installed"
 
 case "$action $state" in

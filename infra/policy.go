@@ -25,10 +25,11 @@ const (
 	deregister
 	reconcile
 	reader
-	// An operator has reader and these three. The last two serve only apply --local.
+	// An operator has reader and these four. The last three serve only apply --local.
 	operator
 	localPass
 	localRecords
+	localSteps
 )
 
 var roleOf = map[events.Function]holder{events.Register: register, events.Deregister: deregister, events.Reconcile: reconcile}
@@ -110,6 +111,7 @@ func checkSizes(s settings, granted []grant) error {
 	errs := []error{
 		check("reconcile", inlineGrants(granted), reconcile, roleLimit), check("Reader", granted, reader, managedLimit),
 		check("Operator", granted, operator, managedLimit), check("LocalPass", granted, localPass, managedLimit),
+		check("LocalSteps", granted, localSteps, managedLimit),
 	}
 	for _, records := range recordPolicies(s) {
 		errs = append(errs, check("LocalRecords", records, localRecords, managedLimit))
@@ -171,9 +173,13 @@ func newManagedPolicy(scope constructs.Construct, s settings, id string, granted
 
 // newCommandPolicies gives the reader's policy first.
 func newCommandPolicies(scope constructs.Construct, s settings, granted []grant) []awsiam.IManagedPolicy {
-	return []awsiam.IManagedPolicy{
+	policies := []awsiam.IManagedPolicy{
 		newManagedPolicy(scope, s, "Reader", granted, reader, "read"),
 		newManagedPolicy(scope, s, "Operator", granted, operator, "steer"),
 		newManagedPolicy(scope, s, "LocalPass", granted, localPass, "run a pass for"),
 	}
+	if len(stepGrants(s)) > 0 {
+		policies = append(policies, newManagedPolicy(scope, s, "LocalSteps", granted, localSteps, "run node steps for"))
+	}
+	return policies
 }

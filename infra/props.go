@@ -22,7 +22,12 @@ type Props struct {
 	HostedZones []HostedZone
 	// InternetFacing lets specs create internet-facing balancers.
 	InternetFacing bool
-	// KubeadmSteps adds the SSM document for nodes.steps: kubeadm, and lets reconcile run it as root on nodes with the consent tag.
+	// NoBuiltInSteps leaves out the SSM documents for kubeadm, RKE2 and k3s, which
+	// reconcile may otherwise run as root on nodes with the consent tag.
+	NoBuiltInSteps bool
+	// KubeadmSteps has no effect.
+	//
+	// Deprecated: the built-in steps are granted unless NoBuiltInSteps is set.
 	KubeadmSteps bool
 	// StepDocuments are SSM documents of your own that specs may name in nodes.steps, with the same power.
 	StepDocuments []string

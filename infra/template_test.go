@@ -68,6 +68,7 @@ var stacks = sync.OnceValues(func() (plain, full synthesised) {
 			{ID: *awscdk.NewCfnParameter(full.stack, jsii.String("Zone"), nil).ValueAsString(), Records: []string{"*.internal"}},
 		},
 		InternetFacing:      true,
+		NoBuiltInSteps:      true,
 		Schedule:            3 * time.Minute,
 		LogRetention:        awslogs.RetentionDays_ONE_WEEK,
 		PermissionsBoundary: awsiam.ManagedPolicy_FromManagedPolicyArn(full.stack, jsii.String("Boundary"), jsii.String(boundary)),
@@ -110,7 +111,7 @@ func TestTheStackOwnsNothingThatAClusterNeeds(t *testing.T) {
 	want := map[string]int{
 		"AWS::Lambda::Function": 3, "AWS::Lambda::EventInvokeConfig": 3, "AWS::Logs::LogGroup": 3, "AWS::IAM::Role": 3,
 		"AWS::Events::Rule": 9, "AWS::Lambda::Permission": 9, "AWS::DynamoDB::Table": 1, "AWS::SQS::Queue": 1,
-		"AWS::SQS::QueuePolicy": 1, "AWS::CloudWatch::Alarm": 4, "AWS::IAM::ManagedPolicy": 3,
+		"AWS::SQS::QueuePolicy": 1, "AWS::CloudWatch::Alarm": 4, "AWS::IAM::ManagedPolicy": 3, "AWS::SSM::Document": 3,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -25,11 +25,13 @@ type config struct {
 // readContext takes each value as cdk.json holds it, or as text from -c key=value.
 func readContext(context map[string]any) (config, error) {
 	var c config
+	kubeadmSteps := true
 	settings := map[string]func(any) error{
 		"deployment":          into(&c.Deployment, text),
 		"hostedZones":         into(&c.HostedZones, hostedZones),
 		"internetFacing":      into(&c.InternetFacing, boolean),
-		"kubeadmSteps":        into(&c.KubeadmSteps, boolean),
+		"noBuiltInSteps":      into(&c.NoBuiltInSteps, boolean),
+		"kubeadmSteps":        into(&kubeadmSteps, boolean),
 		"stepDocuments":       into(&c.StepDocuments, nameList),
 		"schedule":            into(&c.Schedule, schedule),
 		"logRetention":        into(&c.LogRetention, retention),
@@ -53,6 +55,7 @@ func readContext(context map[string]any) (config, error) {
 			}
 		}
 	}
+	c.NoBuiltInSteps = c.NoBuiltInSteps || !kubeadmSteps
 	return c, errors.Join(errs...)
 }
 

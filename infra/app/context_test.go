@@ -81,3 +81,11 @@ func TestEachDeploymentHasItsOwnStack(t *testing.T) {
 		seen[name] = true
 	}
 }
+
+func TestOnlyAnExplicitWordTurnsTheBuiltInStepsOff(t *testing.T) {
+	for context, off := range map[string]bool{`{}`: false, `{"kubeadmSteps": true}`: false, `{"kubeadmSteps": "false"}`: true, `{"noBuiltInSteps": true}`: true} {
+		if got, err := read(t, context); err != nil || got.NoBuiltInSteps != off {
+			t.Errorf("%s: the steps are off: %t, want %t; %v", context, got.NoBuiltInSteps, off, err)
+		}
+	}
+}

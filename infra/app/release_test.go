@@ -21,7 +21,9 @@ import (
 
 func TestEachPropIsAParameterAndAVariable(t *testing.T) {
 	for field := range reflect.TypeFor[infra.Props]().Fields() {
-		if field.Name != "Binaries" && !slices.ContainsFunc(portableProps(), func(p portable.Prop) bool { return strings.EqualFold(p.Key, field.Name) }) {
+		if field.Name != "Binaries" && !slices.ContainsFunc(portableProps(), func(p portable.Prop) bool {
+			return strings.EqualFold(p.Key, field.Name) || strings.EqualFold(p.Formerly, field.Name)
+		}) {
 			t.Errorf("the prop %s has no row in portableProps, so the template and the module lack it", field.Name)
 		}
 	}
@@ -70,7 +72,7 @@ func draw(random *rand.Rand, chance float64) installation {
 			}
 			in.context[p.Key] = zones
 			continue
-		case portable.Switch:
+		case portable.Switch, portable.OptOut:
 			value = "true"
 		case portable.Choice, portable.Number:
 			value = p.Choices[1+random.IntN(len(p.Choices)-1)]

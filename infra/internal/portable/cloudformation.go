@@ -103,10 +103,14 @@ func (s *Stack) templateParameters() (parameters, rules jsonObject) {
 			plain["AllowedPattern"] = "^" + pattern + "$"
 		case p.Kind == Number:
 			plain["Type"] = "Number"
-		case p.Kind == Switch:
+		case p.Kind == Switch, p.Kind == OptOut:
 			plain["Default"], plain["AllowedValues"] = "false", []string{"true", "false"}
 		}
 		parameters[title(p.Key)] = plain
+		if p.Formerly != "" {
+			// An update keeps the value that a stack had, so false may be only the old default.
+			optional(title(p.Formerly), "true|false", "Has no effect; see "+title(p.Key))
+		}
 	}
 	return parameters, rules
 }
@@ -246,6 +250,8 @@ func (w *templateWriter) flag(f *flag) any {
 	switch parameter := title(f.prop.Key); f.prop.Kind {
 	case Switch:
 		return equals(parameter, "true")
+	case OptOut:
+		return equals(parameter, "false")
 	case Choice:
 		return equals(parameter, f.equals)
 	case Text:

@@ -117,6 +117,8 @@ func (s scope) flag(f *flag) string {
 	switch name := "var." + snakeCase(f.prop.Key); f.prop.Kind {
 	case Switch:
 		return name
+	case OptOut:
+		return "!" + name + " && var." + snakeCase(f.prop.Formerly)
 	case Choice:
 		return name + " == " + quote(f.equals)
 	case Text:

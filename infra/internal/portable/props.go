@@ -18,6 +18,8 @@ const (
 	Number
 	// Switch is off by default.
 	Switch
+	// OptOut is a Switch that takes something out of the stack. Its flag is on while the prop is false.
+	OptOut
 	// Choice is one of Choices, from which the construct may work out other values.
 	Choice
 	// Names is a list of strings, each of which the construct copies into a list item of its own.
@@ -38,6 +40,8 @@ type Prop struct {
 	Pattern, Reserved string
 	// With is the key of an earlier prop, if the stack has something that either of the two turns on.
 	With string
+	// Formerly is the key of the Switch that an OptOut has replaced. Users' scripts still pass it.
+	Formerly string
 }
 
 // A flag is a yes-or-no fact about the props, on which a part of the stack may depend.
@@ -82,6 +86,8 @@ func (p *Prop) flags() []*flag {
 	switch {
 	case p.Kind == Switch, p.Kind == Text && p.Default == "":
 		return []*flag{{name: name, prop: p}}
+	case p.Kind == OptOut:
+		return []*flag{{name: "Has" + strings.TrimPrefix(p.Key, "no"), prop: p}}
 	case p.Kind == Names:
 		return []*flag{{name: name, prop: p, items: &collection{prop: p}}}
 	case p.Kind == Zones:
@@ -179,7 +185,9 @@ func (v *variant) context(props []Prop) map[string]any {
 		}
 	}
 	for f, on := range v.on {
-		if on {
+		if f.prop.Kind == OptOut {
+			context[f.prop.Key] = !on
+		} else if on {
 			f.turnOn(context)
 		}
 	}

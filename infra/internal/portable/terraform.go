@@ -59,6 +59,10 @@ func (s *Stack) Terraform() (map[string][]byte, error) {
 	var variables, outputs block
 	for _, p := range s.props {
 		p.declare(variables.add("variable " + quote(snakeCase(p.Key))))
+		if p.Formerly != "" {
+			variables.add("variable "+quote(snakeCase(p.Formerly))).set("description", quote("Deprecated: false is the same as "+snakeCase(p.Key)+" = true")).
+				set("type", "bool").set("default", "true").set("nullable", "false")
+		}
 	}
 	for _, output := range s.outputs.children {
 		value := *output.field("Value")
@@ -90,7 +94,7 @@ func (p Prop) declare(b *block) {
 	}
 	b.set("description", quote(p.Description))
 	switch p.Kind {
-	case Switch:
+	case Switch, OptOut:
 		b.set("type", "bool").set("default", "false")
 	case Text:
 		if b.set("type", "string"); p.Default == "" {

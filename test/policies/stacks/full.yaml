@@ -11,7 +11,7 @@ resources:
   AWS::Logs::LogGroup: 3
   AWS::SQS::Queue: 1
   AWS::SQS::QueuePolicy: 1
-  AWS::SSM::Document: 1
+  AWS::SSM::Document: 3
   AWS::SSM::Parameter: 1
 memorymib: 256
 schedule: rate(1 minute)
@@ -258,6 +258,8 @@ principals:
         Effect: Allow
         Resource:
           - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
           - arn:aws:ssm:us-east-1:123456789012:document/own-steps
       - Action: ssm:SendCommand
         Condition:
@@ -722,6 +724,8 @@ principals:
         Effect: Allow
         Resource:
           - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
           - arn:aws:ssm:us-east-1:123456789012:document/own-steps
       - Action: ssm:SendCommand
         Condition:

@@ -11,6 +11,7 @@ resources:
   AWS::Logs::LogGroup: 3
   AWS::SQS::Queue: 1
   AWS::SQS::QueuePolicy: 1
+  AWS::SSM::Document: 3
   AWS::SSM::Parameter: 1
 memorymib: 256
 schedule: rate(1 minute)
@@ -255,6 +256,19 @@ principals:
           - arn:aws:elasticloadbalancing:us-east-1:123456789012:*
           - arn:aws:ec2:us-east-1:123456789012:security-group/*
           - arn:aws:autoscaling:us-east-1:123456789012:autoScalingGroup:*
+      - Action: ssm:SendCommand
+        Effect: Allow
+        Resource:
+          - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
+      - Action: ssm:SendCommand
+        Condition:
+          StringEquals:
+            ssm:resourceTag/fairlead:allow:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
       - Action: events:PutEvents
         Condition:
           ForAllValues:StringLike:
@@ -387,6 +401,8 @@ principals:
           - elasticloadbalancing:DescribeTargetGroupAttributes
           - elasticloadbalancing:DescribeTargetGroups
           - elasticloadbalancing:DescribeTargetHealth
+          - ssm:DescribeInstanceInformation
+          - ssm:ListCommandInvocations
         Effect: Allow
         Resource: '*'
       - Action:
@@ -472,6 +488,8 @@ principals:
           - elasticloadbalancing:DescribeTargetGroupAttributes
           - elasticloadbalancing:DescribeTargetGroups
           - elasticloadbalancing:DescribeTargetHealth
+          - ssm:DescribeInstanceInformation
+          - ssm:ListCommandInvocations
         Effect: Allow
         Resource: '*'
       - Action:
@@ -563,6 +581,8 @@ principals:
           - elasticloadbalancing:DescribeTargetGroupAttributes
           - elasticloadbalancing:DescribeTargetGroups
           - elasticloadbalancing:DescribeTargetHealth
+          - ssm:DescribeInstanceInformation
+          - ssm:ListCommandInvocations
         Effect: Allow
         Resource: '*'
       - Action: elasticloadbalancing:CreateLoadBalancer
@@ -701,6 +721,19 @@ principals:
           - arn:aws:elasticloadbalancing:us-east-1:123456789012:*
           - arn:aws:ec2:us-east-1:123456789012:security-group/*
           - arn:aws:autoscaling:us-east-1:123456789012:autoScalingGroup:*
+      - Action: ssm:SendCommand
+        Effect: Allow
+        Resource:
+          - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
+      - Action: ssm:SendCommand
+        Condition:
+          StringEquals:
+            ssm:resourceTag/fairlead:allow:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
       - Action: events:PutEvents
         Condition:
           ForAllValues:StringLike:
