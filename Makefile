@@ -9,8 +9,10 @@ unexport GOARCH
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST ?= dist
 FUZZTIME ?= 10m
-# For synth and deploy, such as CDK_ARGS='-c internetFacing=true'.
+# For synth and deploy, such as CDK_ARGS='-c alarmEmail=you@example.com'.
 CDK_ARGS ?=
+# A deploy must be told whom to page. synth and bootstrap deploy no Fairlead, so they need not be.
+PAGE_NOBODY := $(if $(findstring alarm,$(CDK_ARGS) $(shell cat cdk.json)),,-c alarmTopic=none)
 
 TOOLS := $(CURDIR)/.tools
 CDK_VERSION := 2.1149.0
@@ -62,10 +64,10 @@ functions:
 	done
 
 synth: $(CDK)/cdk ## Write the CloudFormation template to cdk.out; needs no credentials
-	$(OFFLINE) $(CDK)/cdk synth --quiet $(CDK_ARGS)
+	$(OFFLINE) $(CDK)/cdk synth --quiet $(PAGE_NOBODY) $(CDK_ARGS)
 
 bootstrap: $(CDK)/cdk ## Prepare your account and region for the CDK, once
-	$(CDK)/cdk bootstrap $(CDK_ARGS)
+	$(CDK)/cdk bootstrap $(PAGE_NOBODY) $(CDK_ARGS)
 
 deploy: $(CDK)/cdk ## Deploy the stack with your AWS credentials
 	$(CDK)/cdk deploy $(CDK_ARGS)

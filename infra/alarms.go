@@ -15,15 +15,15 @@ import (
 // noSweepAfter is how long no sweep may end before the alarm: a multiple of every schedule.
 const noSweepAfter = 6 * time.Minute
 
-func newAlarms(parent constructs.Construct, s settings, deadLetters awssqs.IQueue) []interfacesawscloudwatch.IAlarmRef {
+func newAlarms(parent constructs.Construct, s settings, deadLetters awssqs.IQueue, topics []*string) []interfacesawscloudwatch.IAlarmRef {
 	scope := constructs.NewConstruct(parent, jsii.String("Alarms"))
 	add := func(name, description string, props awscloudwatch.AlarmProps) interfacesawscloudwatch.IAlarmRef {
 		props.AlarmName, props.AlarmDescription, props.Threshold = jsii.String(s.name(name)), &description, jsii.Number(1)
 		alarm := awscloudwatch.NewAlarm(scope, &name, &props)
-		if s.AlarmTopic != nil {
-			resource, topic := alarm.Node().DefaultChild().(awscloudwatch.CfnAlarm), &[]*string{s.AlarmTopic.TopicArn()}
-			resource.AddPropertyOverride(jsii.String("AlarmActions"), topic)
-			resource.AddPropertyOverride(jsii.String("OKActions"), topic)
+		if len(topics) > 0 {
+			resource := alarm.Node().DefaultChild().(awscloudwatch.CfnAlarm)
+			resource.AddPropertyOverride(jsii.String("AlarmActions"), &topics)
+			resource.AddPropertyOverride(jsii.String("OKActions"), &topics)
 		}
 		return alarm
 	}

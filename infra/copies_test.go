@@ -51,7 +51,7 @@ func TestTheCopiesOfTheStackAreCurrent(t *testing.T) {
 		"private":     {HostedZones: []HostedZone{{ID: policies.Zone, Records: policies.Records[:1]}}},
 		"dns-account": {HostedZones: []HostedZone{{ID: policies.Zone, Records: policies.Records, Role: policies.DNSRole}}},
 	} {
-		props.Binaries = binaries
+		props.Binaries, props.NoAlarmTopic = binaries, true
 		stack := awscdk.NewStack(nil, nil, nil)
 		if _, err := New(stack, "Fairlead", props); err != nil {
 			t.Fatal(err)

@@ -31,8 +31,8 @@ type Fairlead struct {
 	OperatorPolicies []awsiam.IManagedPolicy
 }
 
-// New adds a deployment to a stack. It owns no spec and no balancer, so
-// deleting it leaves every cluster reachable.
+// New adds a deployment to a stack, and turns on that stack's termination protection. The deployment
+// owns no spec and no balancer, but without it each cluster would fail at its next roll.
 func New(scope constructs.Construct, id string, props Props) (*Fairlead, error) {
 	s, err := props.toSettings()
 	if err != nil {
@@ -72,14 +72,23 @@ func New(scope constructs.Construct, id string, props Props) (*Fairlead, error) 
 		addStepDocument(f.Construct, s, steps)
 	}
 	addRules(f.Construct, s, f.Functions, deadLetters)
-	addPages(f.Construct, s)
-	alarms := newAlarms(f.Construct, s, deadLetters)
+	alarms := newAlarms(f.Construct, s, deadLetters, addPages(f.Construct, s))
 	if s.Dashboard {
 		addDashboard(f.Construct, s, f.Functions, alarms)
 	}
 	f.OperatorPolicies = append(newCommandPolicies(f.Construct, s, granted), records...)
 	f.ReaderPolicy = f.OperatorPolicies[0]
+	topStack(scope).SetTerminationProtection(jsii.Bool(true))
 	return f, nil
+}
+
+// topStack is the stack whose deletion takes the scope with it. A nested stack has no termination protection of its own.
+func topStack(scope constructs.Construct) awscdk.Stack {
+	stack := awscdk.Stack_Of(scope)
+	for stack.NestedStackParent() != nil {
+		stack = stack.NestedStackParent()
+	}
+	return stack
 }
 
 func newTable(scope constructs.Construct, s settings) awsdynamodb.Table {

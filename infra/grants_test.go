@@ -13,7 +13,7 @@ var update = flag.Bool("update", false, "rewrite the tables in docs/security.md,
 
 func everyGrant(t *testing.T) []grant {
 	t.Helper()
-	s, err := Props{HostedZones: append(zones(1), HostedZone{ID: "Z2", Records: []string{"*"}, Role: role})}.toSettings()
+	s, err := Props{NoAlarmTopic: true, HostedZones: append(zones(1), HostedZone{ID: "Z2", Records: []string{"*"}, Role: role})}.toSettings()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +63,7 @@ func table(granted []grant, indirect bool) string {
 	out := "| Actions | Who | Why |\n|---|---|---|\n"
 	for _, row := range rows {
 		var who []string
-		for bit, name := range []string{"register", "deregister", "reconcile", "reader", "operator", "local", "local"} {
+		for bit, name := range []string{"register", "deregister", "reconcile", "reader", "operator", "local", "local", "local"} {
 			if row.to&(1<<bit) != 0 {
 				who = append(who, name)
 			}

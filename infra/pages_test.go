@@ -1,6 +1,11 @@
 package infra
 
-import "testing"
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+)
 
 func TestCriticalEventsGoToTheAlarmTopic(t *testing.T) {
 	plain, full := stacks()
@@ -12,4 +17,13 @@ func TestCriticalEventsGoToTheAlarmTopic(t *testing.T) {
 		"Targets":      []any{object{"Arn": topic, "RoleArn": role, "InputPath": "$.detail.summary"}},
 	})
 	plain.want(t, 0, "AWS::Events::Rule", object{"EventPattern": object{"source": []any{"fairlead"}}})
+}
+
+func TestANestedStackIsProtectedThroughItsParent(t *testing.T) {
+	stacks()
+	parent := awscdk.NewStack(nil, nil, nil)
+	_, err := New(awscdk.NewNestedStack(parent, new("Nested"), nil), "Fairlead", Props{Binaries: filepath.Join(scratch, "binaries"), NoAlarmTopic: true})
+	if err != nil || !*parent.TerminationProtection() {
+		t.Errorf("the parent has no termination protection: %v", err)
+	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/names"
 )
 
-// Props configures a deployment. The zero value works.
+// Props configures a deployment. It must say whom to page, with AlarmTopic, AlarmEmail or NoAlarmTopic.
 type Props struct {
 	// Deployment gives every other name. The default is "fairlead".
 	Deployment string
@@ -42,6 +42,10 @@ type Props struct {
 	Binaries string
 	// AlarmTopic hears when an alarm starts and ends, and gets a message for each critical event.
 	AlarmTopic awssns.ITopic
+	// AlarmEmail is an address that gets the same, through a topic that the stack makes.
+	AlarmEmail string
+	// NoAlarmTopic says that it is no oversight to set neither.
+	NoAlarmTopic bool
 	// Dashboard adds a CloudWatch dashboard.
 	Dashboard bool
 }
@@ -55,7 +59,7 @@ type settings struct {
 // toSettings checks the props and fills in the defaults. Its error names every mistake.
 func (p Props) toSettings() (settings, error) {
 	deployment, err := names.ParseDeployment(p.Deployment)
-	errs := []error{err, checkStepDocuments(p.StepDocuments)}
+	errs := []error{err, checkStepDocuments(p.StepDocuments), p.checkWhomToPage()}
 	s := settings{Props: p, deployment: deployment}
 	s.LogRetention = cmp.Or(p.LogRetention, awslogs.RetentionDays_ONE_MONTH)
 	s.Schedule = cmp.Or(p.Schedule, time.Minute)

@@ -33,6 +33,8 @@ func TestBadPropsAreRefusedWithTheCause(t *testing.T) {
 	manyNames := slices.Repeat([]string{"api.example.com"}, 400)
 	for want, props := range map[string]Props{
 		`deployment "a/b"`:            {Deployment: "a/b"},
+		"give one email address":      {AlarmEmail: "a@example.com,b@example.com"},
+		"say whom to page":            {},
 		"schedule 5m0s":               {Schedule: 5 * time.Minute},
 		"schedule 1m30s":              {Schedule: 90 * time.Second},
 		"schedule -1m0s":              {Schedule: -time.Minute},
@@ -50,6 +52,7 @@ func TestBadPropsAreRefusedWithTheCause(t *testing.T) {
 		"built for EM_X86_64":         {Binaries: amd64},
 	} {
 		stack := awscdk.NewStack(nil, nil, nil)
+		props.NoAlarmTopic = want != "say whom to page"
 		if _, err := New(stack, "Fairlead", props); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
@@ -65,7 +68,7 @@ func TestTheLongestNameAnd25ZonesFitIAM(t *testing.T) {
 		for i := range withRoles {
 			granted[i].Role = fmt.Sprintf("arn:aws-us-gov:iam::%012d:role/%s", i, strings.Repeat("r", 64))
 		}
-		s, err := Props{Deployment: strings.Repeat("d", 32), HostedZones: granted}.toSettings()
+		s, err := Props{Deployment: strings.Repeat("d", 32), HostedZones: granted, NoAlarmTopic: true}.toSettings()
 		if err := errors.Join(err, checkSizes(s, grants(s))); err != nil {
 			t.Errorf("%d zones with a role: %v", withRoles, err)
 		}
@@ -75,7 +78,7 @@ func TestTheLongestNameAnd25ZonesFitIAM(t *testing.T) {
 func TestEachOf25ZonesIsGrantedToReconcileAndTheOperator(t *testing.T) {
 	binaries, stack := t.TempDir(), awscdk.NewStack(nil, nil, nil)
 	err := policies.WriteBinaries(binaries, elf.EM_AARCH64)
-	f, newErr := New(stack, "Fairlead", Props{HostedZones: zones(25), Binaries: binaries})
+	f, newErr := New(stack, "Fairlead", Props{HostedZones: zones(25), Binaries: binaries, NoAlarmTopic: true})
 	if err := errors.Join(err, newErr); err != nil {
 		t.Fatal(err)
 	}

@@ -48,7 +48,7 @@ type synthesised struct {
 	template assertions.Template
 }
 
-// stacks synthesises once: a stack with no props, and one with all of them.
+// stacks synthesises once: a stack with the fewest props, and one with all of them.
 var stacks = sync.OnceValues(func() (plain, full synthesised) {
 	check := func(_ *Fairlead, err error) {
 		if err != nil {
@@ -60,7 +60,7 @@ var stacks = sync.OnceValues(func() (plain, full synthesised) {
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: jsii.String(filepath.Join(scratch, "out"))})
 	awscdk.Aspects_Of(app).Add(cdknag.NewAwsSolutionsChecks(nil), nil)
 	plain.stack, full.stack = awscdk.NewStack(app, jsii.String("Plain"), nil), awscdk.NewStack(app, jsii.String("Full"), nil)
-	check(New(plain.stack, "Fairlead", Props{Binaries: binaries}))
+	check(New(plain.stack, "Fairlead", Props{Binaries: binaries, NoAlarmTopic: true}))
 	check(New(full.stack, "Fairlead", Props{
 		Deployment: "blue",
 		HostedZones: []HostedZone{
@@ -74,6 +74,7 @@ var stacks = sync.OnceValues(func() (plain, full synthesised) {
 		PermissionsBoundary: awsiam.ManagedPolicy_FromManagedPolicyArn(full.stack, jsii.String("Boundary"), jsii.String(boundary)),
 		Binaries:            binaries,
 		AlarmTopic:          awssns.Topic_FromTopicArn(full.stack, jsii.String("Topic"), jsii.String(topic)),
+		AlarmEmail:          "ops@example.com",
 		Dashboard:           true,
 	}))
 	plain.template, full.template = assertions.Template_FromStack(plain.stack, nil), assertions.Template_FromStack(full.stack, nil)
@@ -111,7 +112,7 @@ func TestTheStackOwnsNothingThatAClusterNeeds(t *testing.T) {
 	want := map[string]int{
 		"AWS::Lambda::Function": 3, "AWS::Lambda::EventInvokeConfig": 3, "AWS::Logs::LogGroup": 3, "AWS::IAM::Role": 3,
 		"AWS::Events::Rule": 9, "AWS::Lambda::Permission": 9, "AWS::DynamoDB::Table": 1, "AWS::SQS::Queue": 1,
-		"AWS::SQS::QueuePolicy": 1, "AWS::CloudWatch::Alarm": 4, "AWS::IAM::ManagedPolicy": 3, "AWS::SSM::Document": 3,
+		"AWS::SQS::QueuePolicy": 1, "AWS::CloudWatch::Alarm": 4, "AWS::IAM::ManagedPolicy": 4, "AWS::SSM::Document": 3,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -186,13 +187,14 @@ func TestSilenceIsAnAlarm(t *testing.T) {
 		})
 	}
 	full.want(t, 1, alarm, object{"Namespace": "AWS/SQS", "MetricName": "ApproximateNumberOfMessagesVisible", "Threshold": 1})
-	full.want(t, 4, alarm, object{"AlarmActions": []any{topic}, "OKActions": []any{topic}})
+	topics := []any{topic, object{"Ref": *full.template.GetResourceId(jsii.String("AWS::SNS::Topic"), nil)}}
+	full.want(t, 4, alarm, object{"AlarmActions": topics, "OKActions": topics})
 	plain.want(t, 4, alarm, object{"AlarmActions": assertions.Match_Absent()})
 }
 
 func TestPropsReachTheTemplate(t *testing.T) {
 	plain, full := stacks()
-	full.want(t, 4, "AWS::IAM::Role", object{"PermissionsBoundary": boundary})
+	full.want(t, 5, "AWS::IAM::Role", object{"PermissionsBoundary": boundary})
 	full.want(t, 3, "AWS::Logs::LogGroup", object{"RetentionInDays": 7})
 	full.want(t, 1, "AWS::CloudWatch::Dashboard", object{})
 	full.want(t, 4, "AWS::IAM::ManagedPolicy", object{})

@@ -37,7 +37,8 @@ func readContext(context map[string]any) (config, error) {
 		"logRetention":        into(&c.LogRetention, retention),
 		"permissionsBoundary": into(&c.boundary, arn(policyARN, "an IAM policy")),
 		"binaries":            into(&c.Binaries, text),
-		"alarmTopic":          into(&c.alarmTopic, arn(topicARN, "a standard SNS topic")),
+		"alarmTopic":          into(&c.alarmTopic, arn(topicOrNone, "a standard SNS topic, or none")),
+		"alarmEmail":          into(&c.AlarmEmail, text),
 		"dashboard":           into(&c.Dashboard, boolean),
 	}
 	var errs []error
@@ -106,8 +107,9 @@ func schedule(value any) (time.Duration, error) {
 }
 
 const (
-	policyARN = `arn:aws[a-z-]*:iam::(\d{12}|aws):policy/\S+`
-	topicARN  = `arn:aws[a-z-]*:sns:[a-z0-9-]+:\d{12}:[\w-]+`
+	policyARN   = `arn:aws[a-z-]*:iam::(\d{12}|aws):policy/\S+`
+	topicOrNone = `(arn:aws[a-z-]*:sns:[a-z0-9-]+:\d{12}:[\w-]+|` + noTopic + `)`
+	noTopic     = "none"
 )
 
 func arn(pattern, what string) func(any) (string, error) {

@@ -56,7 +56,8 @@ func addStack(app awscdk.App, context map[string]any, name func(names.Deployment
 	stack := awscdk.NewStack(app, jsii.String(name(deployment)), &awscdk.StackProps{
 		Description: jsii.String("Fairlead keeps self-managed Kubernetes APIs reachable"),
 	})
-	if c.alarmTopic != "" {
+	c.NoAlarmTopic = c.alarmTopic == noTopic
+	if c.alarmTopic != "" && !c.NoAlarmTopic {
 		c.AlarmTopic = awssns.Topic_FromTopicArn(stack, jsii.String("AlarmTopic"), &c.alarmTopic)
 	}
 	if c.boundary != "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 
+	"github.com/fairlead/fairlead/infra"
 	"github.com/fairlead/fairlead/infra/internal/bundle"
 	"github.com/fairlead/fairlead/infra/internal/portable"
 	"github.com/fairlead/fairlead/pkg/names"
@@ -38,8 +39,10 @@ func portableProps() []portable.Prop {
 		{Key: "logRetention", Kind: portable.Number, Default: "30", Sample: "3653", Choices: days, Description: "How many days the functions' logs are kept"},
 		{Key: "permissionsBoundary", Kind: portable.Text, Sample: "arn:aws:iam::999999999999:policy/sample", Pattern: policyARN,
 			Description: "The ARN of an IAM policy, to set as each role's permissions boundary"},
-		{Key: "alarmTopic", Kind: portable.Text, Sample: "arn:aws:sns:us-east-1:999999999999:sample", Pattern: topicARN,
-			Description: "The ARN of a standard SNS topic in this region, to hear of alarms"},
+		{Key: "alarmTopic", Kind: portable.Text, Sample: "arn:aws:sns:us-east-1:999999999999:sample", Pattern: topicOrNone, None: noTopic,
+			Description: "The ARN of a standard SNS topic in this region, for alarms and pages; or none"},
+		{Key: "alarmEmail", Kind: portable.Text, Sample: "sample@sample.invalid", Pattern: infra.EmailPattern, With: "alarmTopic",
+			Description: "An email address for alarms and pages, which must confirm its subscription"},
 		{Key: "dashboard", Kind: portable.Switch, Description: "Adds a CloudWatch dashboard"},
 	}
 }

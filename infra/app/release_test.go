@@ -19,9 +19,14 @@ import (
 	"github.com/fairlead/fairlead/test/policies"
 )
 
+func TestMain(m *testing.M) {
+	defer jsii.Close()
+	m.Run()
+}
+
 func TestEachPropIsAParameterAndAVariable(t *testing.T) {
 	for field := range reflect.TypeFor[infra.Props]().Fields() {
-		if field.Name != "Binaries" && !slices.ContainsFunc(portableProps(), func(p portable.Prop) bool {
+		if field.Name != "Binaries" && field.Name != "NoAlarmTopic" && !slices.ContainsFunc(portableProps(), func(p portable.Prop) bool {
 			return strings.EqualFold(p.Key, field.Name) || strings.EqualFold(p.Formerly, field.Name)
 		}) {
 			t.Errorf("the prop %s has no row in portableProps, so the template and the module lack it", field.Name)
@@ -47,7 +52,7 @@ type installation struct {
 
 // draw sets each prop with this chance, to a value that the generator has not seen.
 func draw(random *rand.Rand, chance float64) installation {
-	in := installation{map[string]any{}, map[string]string{}}
+	in := installation{map[string]any{"alarmTopic": noTopic}, map[string]string{"AlarmTopic": noTopic}}
 	for _, p := range portableProps() {
 		if random.Float64() >= chance {
 			continue
@@ -103,7 +108,6 @@ func evaluate(t *testing.T, template []byte, parameters map[string]string) map[s
 
 // The module is only written here. make e2e has OpenTofu plan and apply it.
 func TestTheTemplateEqualsTheConstructWhateverTheProps(t *testing.T) {
-	defer jsii.Close()
 	random := rand.New(rand.NewPCG(1, 1))
 	var installations []installation
 	var contexts []map[string]any
@@ -111,6 +115,8 @@ func TestTheTemplateEqualsTheConstructWhateverTheProps(t *testing.T) {
 		in := draw(random, chance)
 		installations, contexts = append(installations, in), append(contexts, in.context)
 	}
+	byEmail := installation{map[string]any{"alarmEmail": "ops@example.com"}, map[string]string{"AlarmEmail": "ops@example.com", "KubeadmSteps": "false"}}
+	installations, contexts = append(installations, byEmail), append(contexts, byEmail.context)
 	var wanted [][]byte
 	stack, err := portable.Derive(portableProps(), func(variants []map[string]any) ([][]byte, error) {
 		all, err := synthesise(slices.Concat(variants, contexts))
@@ -127,6 +133,9 @@ func TestTheTemplateEqualsTheConstructWhateverTheProps(t *testing.T) {
 	_, moduleErr := stack.Terraform()
 	if err := errors.Join(templateErr, moduleErr); err != nil {
 		t.Fatalf("infra/internal/portable can't translate the construct:\n%v", err)
+	}
+	if _, err := policies.Evaluate(template, nil); err == nil || !strings.Contains(err.Error(), "Set AlarmTopic or AlarmEmail") {
+		t.Errorf("the template must be told whom to page; got %v", err)
 	}
 	for i, in := range installations {
 		if diff := cmp.Diff(evaluate(t, wanted[i], nil), evaluate(t, template, in.parameters)); diff != "" {

@@ -23,6 +23,13 @@ func Evaluate(template []byte, parameters map[string]string) (Evaluated, error) 
 			Default any
 		}
 		Conditions map[string]any
+		Rules      map[string]struct {
+			RuleCondition any
+			Assertions    []struct {
+				Assert            any
+				AssertDescription string
+			}
+		}
 		Evaluated
 	}
 	if err := json.Unmarshal(template, &parsed); err != nil {
@@ -43,6 +50,14 @@ func Evaluate(template []byte, parameters map[string]string) (Evaluated, error) 
 	for name := range parameters {
 		if _, ok := parsed.Parameters[name]; !ok {
 			e.errs = append(e.errs, fmt.Errorf("the template has no parameter %s", name))
+		}
+	}
+	delete(parsed.Rules, "CheckBootstrapVersion") // It reads a parameter of the CDK's own stack.
+	for _, rule := range parsed.Rules {
+		for _, a := range rule.Assertions {
+			if e.value(rule.RuleCondition) != false && e.value(a.Assert) != true {
+				e.errs = append(e.errs, errors.New(a.AssertDescription))
+			}
 		}
 	}
 	for _, section := range []map[string]map[string]any{parsed.Resources, parsed.Outputs} {

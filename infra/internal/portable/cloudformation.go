@@ -97,6 +97,9 @@ func (s *Stack) templateParameters() (parameters, rules jsonObject) {
 			continue
 		case p.Kind == Text && p.Default == "":
 			optional(title(p.Key), pattern, p.Description)
+			if p.None != "" {
+				rules[title(p.Key)] = s.mustBeSet(p)
+			}
 			continue
 		case p.Kind == Text:
 			delete(plain, "AllowedValues")
@@ -113,6 +116,15 @@ func (s *Stack) templateParameters() (parameters, rules jsonObject) {
 		}
 	}
 	return parameters, rules
+}
+
+func (s *Stack) mustBeSet(p Prop) jsonObject {
+	parameters, message := s.alternatives(p, title)
+	var anyOf []any
+	for _, name := range parameters {
+		anyOf = append(anyOf, isSet(name))
+	}
+	return jsonObject{"Assertions": []any{jsonObject{"Assert": combine("Fn::Or", anyOf), "AssertDescription": message}}}
 }
 
 // section writes resources or outputs, whose conditions are a key of their own.
@@ -255,6 +267,9 @@ func (w *templateWriter) flag(f *flag) any {
 	case Choice:
 		return equals(parameter, f.equals)
 	case Text:
+		if f.prop.None != "" {
+			return combine("Fn::And", []any{isSet(parameter), not(equals(parameter, f.prop.None))})
+		}
 		return isSet(parameter)
 	}
 	var anyOf []any

@@ -122,6 +122,9 @@ func (s scope) flag(f *flag) string {
 	case Choice:
 		return name + " == " + quote(f.equals)
 	case Text:
+		if f.prop.None != "" {
+			return name + " != null && " + name + " != " + quote(f.prop.None)
+		}
 		return name + " != null"
 	}
 	return "length(" + s.collection(f.items) + ") > 0"

@@ -42,6 +42,18 @@ type Prop struct {
 	With string
 	// Formerly is the key of the Switch that an OptOut has replaced. Users' scripts still pass it.
 	Formerly string
+	// None is the value by which a Text is left out on purpose. Such a prop must be set, unless one that is With it is.
+	None string
+}
+
+// alternatives gives the keys of which one must be set for a prop with a None, and the message for when none is.
+func (s *Stack) alternatives(p Prop, spell func(key string) string) (keys []string, message string) {
+	for _, other := range s.props {
+		if other.Key == p.Key || other.With == p.Key {
+			keys = append(keys, spell(other.Key))
+		}
+	}
+	return keys, fmt.Sprintf("Set %s. To do without, set %s to %s.", strings.Join(keys, " or "), spell(p.Key), p.None)
 }
 
 // A flag is a yes-or-no fact about the props, on which a part of the stack may depend.
@@ -182,6 +194,9 @@ func (v *variant) context(props []Prop) map[string]any {
 	for _, p := range props {
 		if p.Sample != "" && p.Default != "" {
 			context[p.Key] = p.Sample
+		}
+		if p.None != "" {
+			context[p.Key] = p.None
 		}
 	}
 	for f, on := range v.on {

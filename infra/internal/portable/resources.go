@@ -11,7 +11,9 @@ type resourceRule struct {
 	// ref is the attribute that holds what Ref gives.
 	ref string
 	// unnamed is set where the construct leaves the name to CloudFormation.
-	unnamed    bool
+	unnamed bool
+	// guarded is set for what clusters fail without.
+	guarded    bool
 	properties properties
 }
 
@@ -60,7 +62,7 @@ func resourceRules() map[string]resourceRule {
 		"AWS::Lambda::EventInvokeConfig": {kind: "aws_lambda_function_event_invoke_config", properties: properties{
 			"FunctionName": plain, "MaximumEventAgeInSeconds": plain, "MaximumRetryAttempts": plain, "Qualifier": plain,
 		}},
-		"AWS::Lambda::Function": {kind: "aws_lambda_function", ref: "function_name", properties: properties{
+		"AWS::Lambda::Function": {kind: "aws_lambda_function", ref: "function_name", guarded: true, properties: properties{
 			"Architectures": plain, "Code": code, "FunctionName": plain, "Handler": plain, "MemorySize": plain, "Role": plain, "Runtime": plain, "Timeout": plain,
 			"DeadLetterConfig": nested("dead_letter_config", properties{"TargetArn": plain}),
 			"Environment":      nested("environment", properties{"Variables": plain}),
@@ -69,7 +71,9 @@ func resourceRules() map[string]resourceRule {
 		"AWS::Lambda::Permission": {kind: "aws_lambda_permission", properties: properties{
 			"Action": plain, "FunctionName": plain, "Principal": plain, "SourceArn": plain,
 		}},
-		"AWS::Logs::LogGroup": {kind: "aws_cloudwatch_log_group", ref: "name", properties: properties{"LogGroupName": as("name"), "RetentionInDays": plain}},
+		"AWS::Logs::LogGroup":    {kind: "aws_cloudwatch_log_group", ref: "name", properties: properties{"LogGroupName": as("name"), "RetentionInDays": plain}},
+		"AWS::SNS::Subscription": {kind: "aws_sns_topic_subscription", properties: properties{"Endpoint": plain, "Protocol": plain, "TopicArn": plain}},
+		"AWS::SNS::Topic":        {kind: "aws_sns_topic", ref: "arn", properties: properties{"TopicName": as("name")}},
 		"AWS::SQS::Queue": {kind: "aws_sqs_queue", ref: "url", properties: properties{
 			"QueueName": as("name"), "MessageRetentionPeriod": as("message_retention_seconds"), "SqsManagedSseEnabled": plain,
 		}},

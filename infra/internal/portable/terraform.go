@@ -176,6 +176,21 @@ func (s scope) resource(n *node) {
 	if len(dependsOn) > 0 {
 		t.block.set("depends_on", sequence("[", dependsOn, "]"))
 	}
+	if rule.guarded {
+		s.guard(t.block.add("lifecycle"))
+	}
+}
+
+// guard has Terraform refuse a plan that destroys the resource, or that lacks a variable which must be set.
+// A variable's own validation can't read another variable before Terraform 1.9.
+func (s scope) guard(lifecycle *block) {
+	lifecycle.set("prevent_destroy", "true")
+	for _, p := range s.props {
+		if p.None != "" {
+			variables, message := s.alternatives(p, snakeCase)
+			lifecycle.add("precondition").set("condition", "var."+strings.Join(variables, " != null || var.")+" != null").set("error_message", quote(message))
+		}
+	}
 }
 
 // dependencies counts a role's policies as part of it, as CloudFormation does: Lambda

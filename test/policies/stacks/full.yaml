@@ -3,7 +3,7 @@ resources:
   AWS::CloudWatch::Alarm: 4
   AWS::DynamoDB::Table: 1
   AWS::Events::Rule: 9
-  AWS::IAM::ManagedPolicy: 4
+  AWS::IAM::ManagedPolicy: 5
   AWS::IAM::Role: 3
   AWS::Lambda::EventInvokeConfig: 3
   AWS::Lambda::Function: 3
@@ -254,20 +254,6 @@ principals:
           - arn:aws:elasticloadbalancing:us-east-1:123456789012:*
           - arn:aws:ec2:us-east-1:123456789012:security-group/*
           - arn:aws:autoscaling:us-east-1:123456789012:autoScalingGroup:*
-      - Action: ssm:SendCommand
-        Effect: Allow
-        Resource:
-          - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
-          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
-          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
-          - arn:aws:ssm:us-east-1:123456789012:document/own-steps
-      - Action: ssm:SendCommand
-        Condition:
-          StringEquals:
-            ssm:resourceTag/fairlead:allow:
-              - fairlead
-        Effect: Allow
-        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
       - Action: events:PutEvents
         Condition:
           ForAllValues:StringLike:
@@ -309,6 +295,20 @@ principals:
       - Action: route53:GetChange
         Effect: Allow
         Resource: arn:aws:route53:::change/*
+      - Action: ssm:SendCommand
+        Effect: Allow
+        Resource:
+          - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/own-steps
+      - Action: ssm:SendCommand
+        Condition:
+          StringEquals:
+            ssm:resourceTag/fairlead:allow:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
       - Action:
           - ssm:DeleteParameter
           - ssm:PutParameter

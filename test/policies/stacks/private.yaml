@@ -3,7 +3,7 @@ resources:
   AWS::CloudWatch::Alarm: 4
   AWS::DynamoDB::Table: 1
   AWS::Events::Rule: 9
-  AWS::IAM::ManagedPolicy: 4
+  AWS::IAM::ManagedPolicy: 5
   AWS::IAM::Role: 3
   AWS::Lambda::EventInvokeConfig: 3
   AWS::Lambda::Function: 3
@@ -256,19 +256,6 @@ principals:
           - arn:aws:elasticloadbalancing:us-east-1:123456789012:*
           - arn:aws:ec2:us-east-1:123456789012:security-group/*
           - arn:aws:autoscaling:us-east-1:123456789012:autoScalingGroup:*
-      - Action: ssm:SendCommand
-        Effect: Allow
-        Resource:
-          - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
-          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
-          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
-      - Action: ssm:SendCommand
-        Condition:
-          StringEquals:
-            ssm:resourceTag/fairlead:allow:
-              - fairlead
-        Effect: Allow
-        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
       - Action: events:PutEvents
         Condition:
           ForAllValues:StringLike:
@@ -308,6 +295,19 @@ principals:
       - Action: route53:GetChange
         Effect: Allow
         Resource: arn:aws:route53:::change/*
+      - Action: ssm:SendCommand
+        Effect: Allow
+        Resource:
+          - arn:aws:ssm:us-east-1:123456789012:document/kubeadm-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/rke2-steps-fairlead
+          - arn:aws:ssm:us-east-1:123456789012:document/k3s-steps-fairlead
+      - Action: ssm:SendCommand
+        Condition:
+          StringEquals:
+            ssm:resourceTag/fairlead:allow:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
       - Action:
           - ssm:DeleteParameter
           - ssm:PutParameter
