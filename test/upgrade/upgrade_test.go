@@ -1,15 +1,15 @@
 package upgrade_test
 
 import (
-	"encoding/json"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -19,40 +19,75 @@ import (
 const leeway = 2 * time.Minute
 
 func TestWhatAReleaseLeftCarriesOn(t *testing.T) {
-	files, err := filepath.Glob("testdata/*/*.json")
+	files, err := filepath.Glob("testdata/*/*")
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no captures: %v", err)
 	}
 	for _, file := range files {
-		name := strings.TrimSuffix(strings.TrimPrefix(file, "testdata/"), ".json")
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			rig.Run(t, seed, func(r *rig.Rig) {
-				var c capture
-				r.Check(json.Unmarshal(rig.Must(os.ReadFile(file)), &c))
-				r.Stack.Stop()
-				setUp(r, filepath.Base(name))
-				replay(r, c)
-
-				client := r.Connect(sim.Client{Name: "api.example.com", Every: 2 * time.Second})
-				r.Stack.Start()
-				time.Sleep(following)
-				sameWrites(r, changes(c.After), changes(writes(r, c.Upgrade)))
-				status := r.Converge()
-				if slices.ContainsFunc(status.Findings, func(f finding.Finding) bool { return f.Severity == finding.Critical }) {
-					r.T.Errorf("after the upgrade: %v", status.Findings)
-				}
-				r.Roll(sim.LaunchFirst)
-				r.Unbroken(client)
-			}, wholeDrains)
-		})
+		c, err := readCapture(file)
+		if err != nil || len(c.Upgrades) == 0 {
+			t.Fatalf("%s has no upgrade: %v", file, err)
+		}
+		name, _, _ := strings.Cut(strings.TrimPrefix(file, "testdata/"), ".")
+		story := filepath.Base(name)
+		for _, u := range c.Upgrades {
+			t.Run(name+"/"+u.Stage, func(t *testing.T) {
+				t.Parallel()
+				rig.Run(t, seed, func(r *rig.Rig) {
+					r.Stack.Stop()
+					setUp(r, story)
+					replay(r, c, u)
+					r.Stack.Start()
+					if etcdStories[story] != nil {
+						finishesTheRoll(r, story, c, u)
+					} else {
+						doesWhatTheReleaseDid(r, story, c, u)
+					}
+				}, wholeDrains)
+			})
+		}
 	}
 }
 
-// changes leaves out Fairlead's own parameters, and heartbeats, which change nothing.
-func changes(all []write) []write {
-	return slices.DeleteFunc(all, func(w write) bool {
-		return strings.HasPrefix(w.Operation, "ssm:") || strings.HasSuffix(w.Operation, "Heartbeat")
+func doesWhatTheReleaseDid(r *rig.Rig, story string, c capture, u upgrade) {
+	name := "api.example.com"
+	if story == "format-2" || story == "no-steps-line" {
+		name = r.Endpoint("api")
+	}
+	client := r.Connect(sim.Client{Name: name, Every: 2 * time.Second})
+	time.Sleep(time.Until(epoch.Add(c.End)))
+	sameWrites(r, changes(c.Writes, u.At), changes(writes(r, u.At), u.At))
+	convergesUnpaged(r)
+	switch story {
+	case "format-2":
+		// Only the ledger says that these tags are Fairlead's to remove.
+		r.Boot(regexp.MustCompile(`(?m)^tags: .*\n`).ReplaceAllString(r.Parameters(specName)[specName], ""))
+		if tags := r.Live("api").Tags; len(tags) > 10 {
+			r.T.Errorf("the tags in the compressed ledger were forgotten: %v", tags)
+		}
+	case "no-steps-line":
+		// The release would have lost the quorum here.
+		r.Roll(sim.TerminateFirst)
+		awaitEtcdWhole(r)
+	default:
+		r.Roll(sim.LaunchFirst)
+	}
+	r.Unbroken(client)
+}
+
+var specName = names.Default.Parameter(names.Specs, rig.Cluster)
+
+func convergesUnpaged(r *rig.Rig) {
+	status := r.Converge()
+	if slices.ContainsFunc(status.Findings, func(f finding.Finding) bool { return f.Severity == finding.Critical }) {
+		r.T.Errorf("after the upgrade: %v", status.Findings)
+	}
+}
+
+// changes gives the writes from a time on. It leaves out Fairlead's own parameters, node steps and heartbeats.
+func changes(all []write, from time.Duration) []write {
+	return slices.DeleteFunc(slices.Clone(all), func(w write) bool {
+		return w.At < from || strings.HasPrefix(w.Operation, "ssm:") || strings.HasSuffix(w.Operation, "Heartbeat")
 	})
 }
 
