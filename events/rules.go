@@ -71,6 +71,8 @@ func Rules(deployment string) []Rule {
 		{Name: "SpotNotice", Function: Deregister, Source: sourceEC2, DetailType: typeSpot},
 		{Name: "SpecChange", Function: Reconcile, Source: sourceSSM, DetailType: typeParameter,
 			Field: "name", Prefix: d.Parameter(names.Specs) + "/"},
+		{Name: "Approval", Function: Reconcile, Source: sourceSSM, DetailType: typeParameter,
+			Field: "name", Prefix: d.Parameter(names.Approved) + "/"},
 		// These come only where the account has a CloudTrail trail, and never for reads.
 		{Name: "BalancerChange", Function: Reconcile, Source: sourceELB, DetailType: typeAPICall},
 	}

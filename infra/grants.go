@@ -68,8 +68,8 @@ func storeGrants(s settings) []grant {
 	}
 	table := arns("dynamodb", "table/"+s.deployment.Table())
 	out := []grant{
-		{to: readsNodes, actions: do("ssm", "GetParameters"), on: parameters("/*", names.Specs, names.Accepted, names.Ledgers),
-			why: "Read a cluster's spec, its last accepted spec and its ledger"},
+		{to: readsNodes, actions: do("ssm", "GetParameters"), on: parameters("/*", names.Specs, names.Approved, names.Accepted, names.Ledgers),
+			why: "Read a cluster's spec, its approval, its last accepted spec and its ledger"},
 		{to: readsAll, actions: do("ssm", "GetParameters"), on: parameters("/*", names.Endpoints, names.Outputs),
 			why: "Read what has been published, to write only what differs"},
 		{to: readsAll, actions: do("ssm", "GetParameters"), on: arns("ssm", "parameter"+s.deployment.ZoneRoles()),
@@ -81,9 +81,9 @@ func storeGrants(s settings) []grant {
 		{to: reader, actions: do("ssm", "GetParameterHistory"), on: parameters("/*", names.Specs),
 			why: "List a spec's earlier versions"},
 		{to: writesAll, actions: do("ssm", "PutParameter DeleteParameter"), on: parameters("/*", names.Accepted, names.Ledgers, names.Endpoints, names.Outputs),
-			why: "Keep accepted specs, ledgers, endpoints and outputs; never a spec"},
-		{to: operator, actions: do("ssm", "PutParameter DeleteParameter"), on: parameters("/*", names.Specs),
-			why: "Store or remove a spec"},
+			why: "Keep accepted specs, ledgers, endpoints and outputs; never a spec or an approval"},
+		{to: operator, actions: do("ssm", "PutParameter DeleteParameter"), on: parameters("/*", names.Specs, names.Approved),
+			why: "Store, approve or remove a spec"},
 		{to: readsNodes, actions: do("dynamodb", "BatchGetItem"), on: table,
 			why: "Read status, holds and notes in the deployment's table"},
 		{to: readsAll, actions: do("dynamodb", "Scan"), on: table,

@@ -53,7 +53,7 @@ func (c *clusterPlanner) planBalancer(b *managed) {
 	}
 }
 
-// obstaclesToCreating refuses a balancer that would hide a loss, or that can't have its address.
+// obstaclesToCreating refuses a balancer that would hide a loss, that would admit everyone, or that can't have its address.
 func (c *clusterPlanner) obstaclesToCreating(b *managed) (obstacles []finding.Finding, known bool) {
 	parameters := c.in.Snapshot.Parameters
 	if !parameters.OK {
@@ -65,6 +65,9 @@ func (c *clusterPlanner) obstaclesToCreating(b *managed) (obstacles []finding.Fi
 	if published && !leadsToSuccessor && len(b.want.DNS) == 0 {
 		return []finding.Finding{found(finding.BalancerVanished, b.id(), "it is gone, and clients and certificates know it only as %s", was).
 			WithRemedy("to have it made again under a new DNS name, run: %s", names.Shell("aws", "ssm", "delete-parameter", "--name", path))}, true
+	}
+	if !b.wantsOwnGroup() && len(b.want.SecurityGroups) == 0 {
+		return []finding.Finding{found(finding.NoSecurityGroup, b.id(), "it is not made: with no security group it would admit everyone, and AWS can't add one later")}, true
 	}
 	for _, s := range b.want.Subnets {
 		want := Mapping{Subnet: s.ID, AllocationID: s.AllocationID, PrivateIPv4: s.PrivateIPv4Address, IPv6Address: s.IPv6Address}

@@ -27,7 +27,7 @@ func (p securityPlanner) plan(wanted []wantedListener) (attach []string, waitFor
 		return nil, "a read of the security groups"
 	}
 	b := p.b
-	wantsOwn := slices.ContainsFunc(b.want.Listeners, func(l spec.Listener) bool { return len(l.Allow) > 0 })
+	wantsOwn := b.wantsOwnGroup()
 	attach = p.planSpecGroups()
 	own, hasOwn := b.ownSecurityGroup(p.groups)
 	ports, allPortsKnown := b.nodePorts(wanted)
@@ -57,6 +57,10 @@ func (p securityPlanner) plan(wanted []wantedListener) (attach []string, waitFor
 		p.nodeRules.deleteOwnGroup(own)
 	}
 	return sorted(attach), waitFor
+}
+
+func (b *managed) wantsOwnGroup() bool {
+	return slices.ContainsFunc(b.want.Listeners, func(l spec.Listener) bool { return len(l.Allow) > 0 })
 }
 
 // planSpecGroups returns those of the spec's securityGroups that exist, and reports the others. While one is

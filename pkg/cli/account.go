@@ -16,6 +16,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -90,6 +91,9 @@ type storedSpecs struct {
 	// effective is the spec that Fairlead follows, or is about to. Its text is nil if neither is valid.
 	effective spec.Spec
 	text      []byte
+	// For these two, see engine.Specs.
+	approved bool
+	held     *finding.Finding
 }
 
 func (t target) specs(ctx context.Context) (storedSpecs, error) {
@@ -101,7 +105,7 @@ func (t target) specs(ctx context.Context) (storedSpecs, error) {
 }
 
 func storedSpecsOf(s engine.Specs) storedSpecs {
-	return storedSpecs{s.Stored, s.Accepted, s.Effective, s.Text}
+	return storedSpecs{s.Stored, s.Accepted, s.Effective, s.Text, s.Approved, s.Held}
 }
 
 func (s storedSpecs) none() bool { return s.source.Text+s.accepted.Text == "" }

@@ -75,7 +75,7 @@ var taggedThrough = map[resource.Kind]cloud.Markable{
 	resource.Balancer: cloud.MarkELB, resource.Listener: cloud.MarkELB, resource.TargetGroup: cloud.MarkELB,
 }
 
-func marksFor(taggings []adopt.Tagging) (marks []cloud.Mark) {
+func marksFor(taggings []resource.Tagging) (marks []cloud.Mark) {
 	for _, t := range taggings {
 		marks = append(marks, cloud.Mark{Kind: taggedThrough[t.Resource.Kind], Resource: t.Resource.String(), ID: t.AWSID, Tags: t.Tags, Propagate: t.Propagate})
 	}

@@ -21,9 +21,11 @@ type applied struct {
 	Plan   plan         `json:"plan"`
 	Tagged []cloud.Mark `json:"tagged"`
 	// Version is the parameter's, and Stored says whether this run wrote it.
-	Version int64          `json:"version"`
-	Stored  bool           `json:"stored"`
-	Outcome follow.Outcome `json:"outcome"`
+	Version int64 `json:"version"`
+	Stored  bool  `json:"stored"`
+	// Approved says whether this run approved the spec's cuts.
+	Approved bool           `json:"approved"`
+	Outcome  follow.Outcome `json:"outcome"`
 	// Status is the last one that was read, if the spec was followed.
 	Status *engine.Status `json:"status,omitempty"`
 
@@ -44,6 +46,11 @@ type edit struct {
 
 func (e edit) rewrites() bool { return e.text != nil && string(e.text) != e.seen.source.Text }
 
+// needsApproval reports whether the functions would hold the spec that this run leaves stored.
+func (e edit) needsApproval(p plan) bool {
+	return len(p.Held) > 0 && (e.rewrites() || !e.seen.approved)
+}
+
 // needsAnswer reports whether carrying out the plan would have this run write anything.
 func (e edit) needsAnswer(p plan) bool {
 	return e.alwaysAsk || e.rewrites() || len(p.consent) > 0 || e.local && !p.empty()
@@ -59,6 +66,7 @@ func (a *app) applyCommand() *cobra.Command {
 			"  fairlead apply prod --local    # do the work here while Lambda is down",
 	}
 	how, limits := followFlags(cmd), limitFlags(cmd)
+	a.approveFlag(cmd)
 	one := func(ctx context.Context, t target, file specFile) error {
 		if file.text == nil && !how.local {
 			return misuse(cmd, "-f FILE is missing; only --local can do without it")
@@ -91,6 +99,11 @@ func (t target) apply(ctx context.Context, e edit) (r applied, err error) {
 			return r, err
 		}
 	}
+	if e.needsApproval(p) {
+		if err := t.confirmCuts(ctx, "cluster "+t.cluster.Name); err != nil {
+			return r, err
+		}
+	}
 	if r, err = t.storeSpec(ctx, e, p); err != nil {
 		return r, err
 	}
@@ -119,7 +132,7 @@ func (p plan) refusal(e edit, before engine.Status) error {
 	return p.consentErr
 }
 
-// storeSpec sets the plan's consent tags, and then stores the spec.
+// storeSpec sets the plan's consent tags, approves its cuts, and then stores the spec.
 func (t target) storeSpec(ctx context.Context, e edit, p plan) (r applied, err error) {
 	r = applied{Plan: p, Version: e.seen.source.Version, Tagged: list(p.consent), revision: e.seen.source.Revision}
 	if err := t.mark(ctx, p.consent, t.report()); err != nil {
@@ -127,6 +140,11 @@ func (t target) storeSpec(ctx context.Context, e edit, p plan) (r applied, err e
 	}
 	if len(p.consent) > 0 {
 		t.awaitConsent(ctx, e.text)
+	}
+	if r.Approved = e.needsApproval(p); r.Approved { // first, so that the spec is never held
+		if err := t.writeApproval(ctx, cmp.Or(string(e.text), e.seen.source.Text)); err != nil {
+			return r, err
+		}
 	}
 	if e.rewrites() {
 		if r.revision, err = t.write(ctx, r.revision, e.text); err != nil {
@@ -155,7 +173,7 @@ func (t target) startFollowing(how following, before engine.Status, r *applied) 
 	case !how.local && !r.Stored && r.Plan.empty() && !r.Plan.ending:
 		r.Outcome, err = follow.Settled(r.Plan.Findings)
 	case how.local || !how.noWait:
-		poll = t.follower(how, follow.Goal{Revision: r.revision, After: before.Checked, Ending: r.Plan.ending}, r)
+		poll = t.follower(how, follow.Goal{Revision: r.revision, After: before.Checked, Ending: r.Plan.ending, Approved: r.Approved}, r)
 	}
 	return poll, err
 }

@@ -31,7 +31,11 @@ func (f fleet) apply(ctx context.Context, how following, limits *planLimits) err
 		return err
 	}
 	writing, refusals := 0, []error{checkFleet(plans, limits.check)}
+	var cutting []string
 	for i, p := range plans {
+		if edits[i].needsApproval(p) {
+			cutting = append(cutting, p.Cluster)
+		}
 		if refusals = append(refusals, p.refusal(edits[i], before[i])); edits[i].needsAnswer(p) {
 			writing++
 		}
@@ -41,6 +45,11 @@ func (f fleet) apply(ctx context.Context, how following, limits *planLimits) err
 	}
 	if writing > 0 {
 		if err := f.confirm(ctx, "Apply this to %s?", term.Count(writing, "cluster")); err != nil {
+			return err
+		}
+	}
+	if len(cutting) > 0 {
+		if err := f.confirmCuts(ctx, strings.Join(cutting, ", ")); err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,7 @@ type app struct {
 	answers  *bufio.Reader
 
 	profile, region, deployment, output string
-	yes                                 bool
+	yes, approve                        bool
 	// severalClusters makes each action that is printed name its cluster.
 	severalClusters bool
 }
@@ -119,7 +119,7 @@ func (a *app) commands() *cobra.Command {
 	flags.StringVar(&a.region, "region", "", "AWS region (default: the SDK's usual chain)")
 	flags.StringVar(&a.deployment, "deployment", "", "deployment name (default: $"+names.DeploymentVariable+", else "+string(names.Default)+")")
 	flags.StringVarP(&a.output, "output", "o", "text", "output format: text or json")
-	flags.BoolVarP(&a.yes, "yes", "y", false, "answer yes to every question")
+	flags.BoolVarP(&a.yes, "yes", "y", false, "answer yes to every question but the one that --approve answers")
 	offerWords(root, "output", "text", "json")
 
 	group := func(title string, commands ...*cobra.Command) {
@@ -132,7 +132,7 @@ func (a *app) commands() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Change a cluster", a.planCommand(), a.applyCommand(), a.allowCommand(), a.rollbackCommand(), a.drainCommand(), a.undrainCommand())
+	group("Change a cluster", a.planCommand(), a.applyCommand(), a.approveCommand(), a.allowCommand(), a.rollbackCommand(), a.drainCommand(), a.undrainCommand())
 	group("Look at a cluster", a.statusCommand(), a.doctorCommand(), a.historyCommand(), a.getCommand(), a.waitCommand())
 	group("Try the installed stack", a.selftestCommand())
 	group("Take over or leave", a.adoptCommand(), a.releaseCommand(), a.destroyCommand())

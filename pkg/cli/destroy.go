@@ -36,6 +36,9 @@ func (t target) deleteSpec(ctx context.Context, seen store.Revision, local bool)
 	if _, err := t.write(ctx, seen, nil); err != nil {
 		return err
 	}
+	if _, err := t.store.Put(ctx, t.path(names.Approved), ""); err != nil {
+		return failed("deleting "+t.path(names.Approved), err)
+	}
 	t.report().Line("Deleted %s.", t.path(names.Specs))
 	if local { // no sweep may come to drop its status
 		if _, err := t.engine.Pass(ctx, t.cluster.Name); !errors.Is(err, engine.ErrNoSpec) {

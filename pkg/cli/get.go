@@ -45,9 +45,9 @@ func (a *app) getCommand() *cobra.Command {
 		case got.Text == "":
 			return fmt.Errorf("%s has been deleted; for the spec that is still in effect, run: %s", t.path(names.Specs), t.command("get", "--accepted"))
 		case stored.source.Encrypted && !accepted:
-			return fmt.Errorf("%s can't be printed: %w", t.path(names.Specs), engine.CheckSpec(stored.source))
+			return fmt.Errorf("%s can't be printed: %w", t.path(names.Specs), engine.CheckSpec(stored.source, ""))
 		}
-		_, _, err = spec.Parse([]byte(got.Text))
+		_, _, err = spec.ParseEdit([]byte(got.Text), []byte(stored.accepted.Text))
 		if got.Valid = err == nil; !got.Valid && !accepted {
 			a.err.Paint(term.Yellow, "Version %d is not valid. With --accepted you get the last one that was.", got.Version)
 		}

@@ -36,10 +36,13 @@ type plan struct {
 	Ports         []forecast.Port   `json:"ports"`
 	Cuts          []forecast.Harm   `json:"cuts"`
 	Risks         []forecast.Harm   `json:"risks"`
+	// Held are the cuts for which the functions hold the spec until it is approved.
+	Held []forecast.Harm `json:"held"`
 	// Refusal says why apply would refuse to set the consent tags, and so to store the spec.
 	Refusal string `json:"refusal,omitempty"`
 
 	forecast forecast.Forecast
+	spec     spec.Spec
 	specDiff []string
 	ending   bool
 	// consent is the tags that apply would set first, and consentErr is why it would refuse to.
@@ -96,26 +99,20 @@ func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withC
 	if err != nil {
 		return plan{}, err
 	}
-	p := plan{Cluster: t.cluster.Name, StoredVersion: stored.source.Version, Findings: list(preview.Findings), ending: follow.Ending(preview.Input.Spec.State)}
-	in := forecast.Input{Input: preview.Input, Findings: preview.Findings}
-	if accepted, _, err := spec.Parse([]byte(stored.accepted.Text)); err == nil {
-		in.Previous = &accepted
-	}
+	p := plan{spec: preview.Input.Spec, Cluster: t.cluster.Name, StoredVersion: stored.source.Version, Findings: list(preview.Findings), ending: follow.Ending(preview.Input.Spec.State)}
+	in := forecast.Input{Input: preview.Input, Findings: preview.Findings, Previous: preview.Previous}
 	if withConsent && !p.ending {
 		in.Consent, p.consentErr = adopt.ConsentTags(preview.Input)
 		if p.consent = marksFor(in.Consent); p.consentErr != nil {
 			p.Refusal = strings.ReplaceAll(p.consentErr.Error(), "\n", " ")
 		}
 	}
-	f := forecast.Make(in)
-	for f.Needs != nil {
-		if _, failures := t.cloud.Supply(ctx, &in.Snapshot, *f.Needs); len(failures) > 0 {
-			return plan{}, readsFailed(failures)
-		}
-		f = forecast.Make(in)
+	f, failures := t.engine.Forecast(ctx, in)
+	if len(failures) > 0 {
+		return plan{}, readsFailed(failures)
 	}
 	p.forecast, p.Changes, p.Waiting, p.FindingsAfter = f, list(f.Changes()), list(f.Waiting()), list(f.Findings)
-	p.Ports, p.Cuts, p.Risks = list(f.Ports), list(f.Cuts), list(f.Risks)
+	p.Ports, p.Cuts, p.Risks, p.Held = list(f.Ports), list(f.Cuts), list(f.Risks), list(f.Held)
 	if text != nil {
 		p.SpecChanged, p.specDiff = diffSpecs(stored.source.Text, preview.Input.Spec)
 	}
@@ -124,7 +121,7 @@ func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withC
 
 // diffSpecs formats both specs, so that the way in which a file was saved makes no difference.
 func diffSpecs(stored string, next spec.Spec) (changed bool, lines []string) {
-	was, _, err := spec.Parse([]byte(stored))
+	was, _, err := spec.ParseAccepted([]byte(stored))
 	if err != nil {
 		return true, nil
 	}
@@ -138,7 +135,7 @@ func diffSpecs(stored string, next spec.Spec) (changed bool, lines []string) {
 	return true, strings.Split(strings.TrimSpace(string(text)), "\n")[header:]
 }
 
-func (p plan) empty() bool { return !p.SpecChanged && len(p.Changes)+len(p.Waiting) == 0 }
+func (p plan) empty() bool { return !p.SpecChanged && len(p.Changes)+len(p.Waiting)+len(p.Held) == 0 }
 
 // planLimits are the flags that refuse a plan.
 type planLimits struct {
@@ -162,8 +159,8 @@ func limitFlags(cmd *cobra.Command) *planLimits {
 }
 
 func (l *planLimits) check(p plan) error {
-	if l.noCuts && len(p.Cuts) > 0 {
-		return fmt.Errorf("--no-cuts refuses the plan for cluster %s: %s: %s", p.Cluster, p.Cuts[0].Resource, p.Cuts[0].Why)
+	if cuts := slices.Concat(p.Cuts, p.Held); l.noCuts && len(cuts) > 0 {
+		return fmt.Errorf("--no-cuts refuses the plan for cluster %s: %s: %s", p.Cluster, cuts[0].Resource, cuts[0].Why)
 	}
 	for _, f := range p.FindingsAfter {
 		if slices.Contains(l.failOn, f.Severity) {

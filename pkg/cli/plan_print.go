@@ -19,6 +19,10 @@ const longPause = 20 * time.Minute
 
 func (p plan) print(s *term.Screen) {
 	p.printSpec(s)
+	p.printEffects(s)
+}
+
+func (p plan) printEffects(s *term.Screen) {
 	p.printSteps(s)
 	if len(p.forecast.Unfinished) > 0 {
 		heading(s, "Waiting:")
@@ -28,6 +32,8 @@ func (p plan) print(s *term.Screen) {
 	}
 	printFindingsWith(s, map[bool]string{true: "Findings:", false: "Findings that would remain:"}[p.empty()], s.Fold, p.FindingsAfter)
 	printHarms(s, term.Red, "Cuts traffic:", p.Cuts)
+	printHarms(s, term.Red, "Would cut traffic under state: active, and without narrow, delete or revert:",
+		slices.DeleteFunc(slices.Clone(p.Held), func(h forecast.Harm) bool { return slices.Contains(p.Cuts, h) }))
 	printHarms(s, term.Yellow, "At risk, though this takes nothing from today's clients:", p.Risks)
 	if !p.empty() && len(p.Ports) > 0 {
 		s.Line("")
@@ -39,6 +45,9 @@ func (p plan) print(s *term.Screen) {
 		colour = term.Red
 	}
 	s.Fold(colour, "Plan: ", p.summary())
+	if len(p.Held) > 0 {
+		s.Fold(term.Red, "", "The functions hold this edit until it is approved.")
+	}
 }
 
 func (p plan) printRefusal(s *term.Screen) {
@@ -66,13 +75,11 @@ func (p plan) summary() string {
 	return text + "."
 }
 
-var whenWords = map[forecast.When]string{forecast.Now: "now", forecast.NextRoll: "at the next roll"}
-
 func (p plan) whenItCuts() string {
 	var words []string
 	for _, when := range []forecast.When{forecast.Now, forecast.NextRoll} {
 		if slices.ContainsFunc(p.Cuts, func(h forecast.Harm) bool { return h.When == when }) {
-			words = append(words, whenWords[when])
+			words = append(words, when.String())
 		}
 	}
 	return strings.Join(words, " and ")
@@ -91,7 +98,11 @@ func (p plan) printSpec(s *term.Screen) {
 	default:
 		s.Paint(term.Bold, "Cluster %s: this spec differs from version %d:", p.Cluster, p.StoredVersion)
 	}
-	for _, line := range p.specDiff {
+	printDiff(s, p.specDiff)
+}
+
+func printDiff(s *term.Screen, lines []string) {
+	for _, line := range lines {
 		if strings.HasPrefix(line, "@@") {
 			line = " ..."
 		}
@@ -189,7 +200,7 @@ func printHarms(s *term.Screen, colour term.Colour, title string, harms []foreca
 		heading(s, title)
 	}
 	for _, h := range harms {
-		s.Fold(colour, "  ! ", fmt.Sprintf("%s: %s: %s", whenWords[h.When], h.Resource, h.Why))
+		s.Fold(colour, "  ! ", h.String())
 	}
 }
 

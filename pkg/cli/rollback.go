@@ -41,6 +41,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&listOnly, "list", false, "list the versions, and change nothing")
 	cmd.MarkFlagsMutuallyExclusive("to", "list")
 	how, limits := followFlags(cmd), limitFlags(cmd)
+	a.approveFlag(cmd)
 	return a.onCluster(cmd, func(ctx context.Context, t target) error {
 		if cmd.Flags().Changed("to") && to < 1 {
 			return misuse(cmd, "versions start at 1")
@@ -57,7 +58,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		}
 		h := specHistory{t.cluster.Name, []pastSpec{}}
 		for _, p := range past {
-			err := engine.CheckSpec(p.Parameter)
+			err := engine.CheckSpec(p.Parameter, stored.accepted.Text)
 			h.Versions = append(h.Versions, pastSpec{p.Revision, p.By, err == nil, p.Text, err})
 		}
 		if listOnly {

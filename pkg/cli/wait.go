@@ -31,7 +31,8 @@ func (a *app) waitCommand() *cobra.Command {
 		Long: "endpoint: each balancer's DNS name is published. The names are printed, one a line, in the spec's order.\n" +
 			"ready:    the stored spec is in effect, and each listener and external pool has a healthy node.\n" +
 			"serving:  that, and every record, balancer and security group on the way lets clients through.\n" +
-			"gone:     a released or absent cluster is no longer Fairlead's.",
+			"gone:     a released or absent cluster is no longer Fairlead's.\n" +
+			"Each waits for an edit to be accepted, and fails if the edit is invalid or held.",
 		Example: "  fairlead wait prod --for endpoint --balancer api\n  fairlead wait prod --for ready --timeout 30m",
 	}
 	cmd.Flags().StringVar(&condition, "for", "", "what to wait for: endpoint, ready, serving or gone")
@@ -54,8 +55,14 @@ func (a *app) waitCommand() *cobra.Command {
 			if stored.none() { // Terraform may be about to store it
 				return term.Progress{Done: condition == "gone", WaitingFor: "a spec at " + t.path(names.Specs) + " in " + t.where}, nil
 			}
-			if err := engine.CheckSpec(stored.source); err != nil && stored.source.Text != "" {
+			if err := engine.CheckSpec(stored.source, stored.accepted.Text); err != nil && stored.source.Text != "" {
 				return term.Progress{}, fmt.Errorf("version %d of the spec is not valid:\n%w", stored.source.Version, err)
+			}
+			if f := stored.held; f != nil {
+				return term.Progress{}, fmt.Errorf("%s: %s\n%s", f.Code, f.Cause, f.Remedy)
+			}
+			if edited := stored.source.Text != "" && stored.accepted.Text != "" && stored.source.Text != stored.accepted.Text; edited {
+				return follow.NotSeen(stored.source.Revision), nil // it may yet be held
 			}
 			return check(ctx, stored)
 		})

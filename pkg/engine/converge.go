@@ -34,6 +34,7 @@ type look struct {
 func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members memberLook) look {
 	l := look{memberLook: members, upkeep: member.PlanUpkeep(members.Input), input: p.input()}
 	query := l.input.Query()
+	query.NATGateways = query.NATGateways || p.forecasting // a forecast asks whether the nodes keep a way in
 	snapshot, failures := p.cloud.Balancers(ctx, cat, query, members.Snapshot)
 	l.failures = append(l.failures, failures...)
 	if parameters, err := p.store.Get(ctx, query.Parameters...); err != nil {
@@ -58,7 +59,7 @@ func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members 
 }
 
 func (p *pass) nextLedger(l look) ledger {
-	return ledger{Format: ledgerFormat, Spec: p.ledger.Spec, Previous: p.ledger.Previous, Ledger: l.upkeep.Ledger, Balancers: l.balancers.Ledger, Proven: p.judge(l).Proven}
+	return ledger{Format: ledgerFormat, Spec: p.ledger.Spec, Previous: p.ledger.Previous, Held: p.ledger.Held, Ledger: l.upkeep.Ledger, Balancers: l.balancers.Ledger, Proven: p.judge(l).Proven}
 }
 
 // finished reports whether nothing of a released or absent cluster is left to Fairlead.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/finding"
@@ -19,25 +20,36 @@ type effectiveSpec struct {
 	valid bool
 }
 
+// parseSpec opens a spec that has been accepted.
 func parseSpec(text string, revision store.Revision) (effectiveSpec, error) {
-	return parseStored(store.Parameter{Text: text, Revision: revision})
-}
-
-func parseStored(p store.Parameter) (effectiveSpec, error) {
-	s, warnings, err := spec.Parse([]byte(p.Text))
-	if p.Encrypted { // the parser's errors would be about ciphertext
-		err = spec.Problems{{Message: "the parameter is a SecureString, which Fairlead does not decrypt; store the spec as a String"}}
-	}
+	s, warnings, err := spec.ParseAccepted([]byte(text))
 	if err != nil {
 		return effectiveSpec{Spec: spec.Spec{Nodes: spec.DefaultNodes()}}, err
 	}
-	return effectiveSpec{Spec: s, revision: p.Revision, warnings: warnings, valid: true}, nil
+	return effectiveSpec{Spec: s, revision: revision, warnings: warnings, valid: true}, nil
 }
 
-// CheckSpec says why a pass would refuse a stored spec. An error is of type spec.Problems.
-func CheckSpec(p store.Parameter) error {
-	_, err := parseStored(p)
+// parseEdit reads a stored spec that would replace the accepted text.
+func parseEdit(p store.Parameter, accepted string) (effectiveSpec, error) {
+	if err := CheckSpec(p, accepted); err != nil {
+		return effectiveSpec{}, err
+	}
+	return parseSpec(p.Text, p.Revision)
+}
+
+// CheckSpec says why a pass would refuse a stored spec in place of the accepted text. An error is of type spec.Problems.
+func CheckSpec(p store.Parameter, accepted string) error {
+	if p.Encrypted { // the parser's errors would be about ciphertext
+		return spec.Problems{{Message: "the parameter is a SecureString, which Fairlead does not decrypt; store the spec as a String"}}
+	}
+	_, _, err := spec.ParseEdit([]byte(p.Text), []byte(accepted))
 	return err
+}
+
+// redacted is a parser's error as it may be logged or published.
+func redacted(err error) error {
+	problems, _ := errors.AsType[spec.Problems](err)
+	return problems.Redacted()
 }
 
 // ending reports whether the spec asks Fairlead to be done with the cluster.
@@ -70,24 +82,27 @@ func (r *clusterState) pendingSpec() (next effectiveSpec, findings []finding.Fin
 	case r.source.Text == "":
 		findings = append(findings, finding.New(finding.SpecMissing, id, "it has been deleted, and the last accepted spec stays in effect"))
 	case r.source.Text != r.accepted.Text || !r.source.Equal(r.ledger.Spec):
+		if f, held := r.held(); held {
+			return next, []finding.Finding{f}
+		}
 		var err error
-		if next, err = parseStored(r.source); err != nil {
-			findings = append(findings, finding.New(finding.SpecInvalid, id, "version %d: %s", r.source.Version, err))
+		if next, err = parseEdit(r.source, r.accepted.Text); err != nil {
+			findings = append(findings, finding.New(finding.SpecInvalid, id, "version %d: %s", r.source.Version, redacted(err)))
 		}
 	}
 	return next, findings
 }
 
-// accept puts the stored spec into effect, if it is valid. It needs the lease.
+// accept puts the stored spec into effect, if it is valid and not held. It needs the lease.
 func (p *pass) accept(ctx context.Context) {
 	next, _ := p.pendingSpec()
 	switch {
-	case !next.valid:
+	case !next.valid, !p.mayAccept(ctx, next):
 	case next.ending() && p.accepted.Text+p.ledgerText == "":
 		p.spec = next // nothing is left to accept it for, unless this pass finds something
 	default:
 		stamped := p.ledger
-		stamped.Spec, stamped.Previous = next.revision, previousSpec{}
+		stamped.Spec, stamped.Previous, stamped.Held = next.revision, previousSpec{}, heldEdit{}
 		if p.spec.valid && p.accepted.Text != p.source.Text {
 			stamped.Previous = previousSpec{p.spec.revision, digestOf(p.accepted.Text)}
 		}
@@ -107,6 +122,10 @@ func (p *pass) accept(ctx context.Context) {
 func (p *pass) specFindings() []finding.Finding {
 	id := p.parameterID(names.Specs)
 	_, findings := p.pendingSpec()
+	findings = append(findings, p.unjudged...)
+	if p.approvalErr != nil {
+		findings = append(findings, readFinding(p.parameterID(names.Approved), p.approvalErr))
+	}
 	for _, warning := range p.spec.warnings {
 		findings = append(findings, finding.New(finding.SpecWarning, id, "%s", warning))
 	}
@@ -117,7 +136,7 @@ func (p *pass) specFindings() []finding.Finding {
 			WithRemedy("store the spec again; no node joins or drains until then. To have the cluster forgotten as it is, delete its hooks and %s", p.path(names.Ledgers)))
 	default:
 		_, err := parseSpec(p.accepted.Text, store.Revision{})
-		findings = append(findings, finding.New(finding.SpecUnusable, p.parameterID(names.Accepted), "this release can't read it: %s", err))
+		findings = append(findings, finding.New(finding.SpecUnusable, p.parameterID(names.Accepted), "this release can't read it: %s", redacted(err)))
 	}
 	if p.parametersErr != nil {
 		findings = append(findings, readFinding(id, p.parametersErr))

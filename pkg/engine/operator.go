@@ -10,6 +10,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -30,7 +31,9 @@ func Paced(ctx context.Context) context.Context { return cloud.Paced(ctx, newPac
 // Preview is what a pass would see and do now.
 type Preview struct {
 	// Input holds the spec and both snapshots.
-	Input     balancer.Input
+	Input balancer.Input
+	// Previous is the accepted spec, or nil.
+	Previous  *spec.Spec
 	Changes   []member.Change
 	Waiting   []member.Wait
 	Findings  []finding.Finding
@@ -49,31 +52,21 @@ func (e *Engine) Preview(ctx context.Context, cluster string, text []byte) (Prev
 	switch next, _ := p.pendingSpec(); {
 	case text != nil:
 		p.source = store.Parameter{Text: string(text), Revision: store.Revision{Modified: time.Now()}}
-		p.spec, err = parseStored(p.source)
+		p.spec, err = parseEdit(p.source, p.accepted.Text)
 	case next.valid:
 		p.spec = next
 	case !p.spec.valid && p.source.Text == "":
 		err = ErrNoSpec
 	case !p.spec.valid:
-		err = CheckSpec(p.source)
+		err = CheckSpec(p.source, p.accepted.Text)
 	}
 	if err != nil {
 		return Preview{}, err
 	}
-	// A plan may add to the ledger something that only the next look reads.
-	var l look
-	for range 3 {
-		query := p.input().Query()
-		cat := e.cloud.Catalog(ctx, query)
-		l = p.lookAtBalancers(ctx, cat, p.lookAtMembers(ctx, cat, true))
-		p.ledger = p.nextLedger(l)
-		if len(p.input().Query().Pools) <= len(query.Pools) {
-			break
-		}
-	}
+	l := p.lookAhead(ctx)
 	p.tableErr = nil
 	status := p.status(l)
-	preview := Preview{Input: l.input, Waiting: status.Waiting, Findings: status.Findings, Balancers: status.Balancers, Failures: l.failures}
+	preview := Preview{Input: l.input, Previous: p.acceptedSpec(), Waiting: status.Waiting, Findings: status.Findings, Balancers: status.Balancers, Failures: l.failures}
 	for _, a := range l.actions() {
 		preview.Changes = append(preview.Changes, a.Change())
 	}

@@ -52,6 +52,9 @@ type pass struct {
 	reported map[finding.Finding]bool
 	// storeFailures are the failures to write the cluster's own state.
 	storeFailures []finding.Finding
+	// unjudged say why an edit could not be forecast, and forecasting marks a pass that only reads for a forecast.
+	unjudged    []finding.Finding
+	forecasting bool
 }
 
 func (in *invocation) newPass(r clusterState) *pass {

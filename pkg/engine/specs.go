@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
@@ -18,6 +19,9 @@ type Specs struct {
 	// Effective is the spec that the next pass will follow, and Text is its text. Text is nil if there is no such spec.
 	Effective spec.Spec
 	Text      []byte
+	// Approved means that Stored differs from Accepted and has been approved. Held is set if it waits for that.
+	Approved bool
+	Held     *finding.Finding
 }
 
 // Specs reads the specs of some clusters, or of every cluster if none is named. It does not use the table.
@@ -33,7 +37,10 @@ func (e *Engine) Specs(ctx context.Context, clusters ...string) ([]Specs, error)
 		if state.parametersErr != nil {
 			return nil, state.parametersErr
 		}
-		specs := Specs{Cluster: state.Name, Stored: state.source, Accepted: state.accepted}
+		specs := Specs{Cluster: state.Name, Stored: state.source, Accepted: state.accepted, Approved: state.approved()}
+		if f, held := state.held(); held {
+			specs.Held = &f
+		}
 		if next, _ := state.pendingSpec(); next.valid {
 			specs.Effective, specs.Text = next.Spec, []byte(state.source.Text)
 		} else if accepted, err := parseSpec(state.accepted.Text, state.ledger.Spec); err == nil {

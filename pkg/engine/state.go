@@ -32,6 +32,8 @@ type ledger struct {
 	Spec store.Revision `json:"spec"`
 	// Previous is the spec that was in effect before that one, if their texts differ.
 	Previous previousSpec `json:"previous,omitzero"`
+	// Held is the last write of the spec that was held, until another is accepted.
+	Held heldEdit `json:"held,omitzero"`
 	member.Ledger
 	Balancers balancer.Ledger `json:"balancers,omitempty"`
 	// Proven are the parts of the paths that have ever been whole: see serving.Result.
@@ -50,12 +52,14 @@ type clusterState struct {
 	names.Cluster
 	read             time.Time
 	source, accepted store.Parameter
-	ledger           ledger
+	// approval is read only while the stored spec differs from the accepted one.
+	approval string
+	ledger   ledger
 	// ledgerText is the ledger's JSON, and ledgerStored is what its parameter holds. They differ if it is large.
 	ledgerText, ledgerStored string
 	items                    store.Items
 	// Each of these failures leaves its part zero.
-	parametersErr, ledgerErr, tableErr error
+	parametersErr, approvalErr, ledgerErr, tableErr error
 }
 
 var noteWriters = []events.Function{events.Register, events.Deregister, events.Reconcile}
@@ -107,6 +111,10 @@ func (e *Engine) loadParameters(ctx context.Context, clusters ...string) []clust
 		} else {
 			r.ledgerText = text
 			r.ledger, r.ledgerErr = parseLedger(text)
+		}
+		if r.source.Text != r.accepted.Text && r.source.Text != "" && r.accepted.Text != "" {
+			found, err := e.store.Get(ctx, r.path(names.Approved))
+			r.approval, r.approvalErr = found[r.path(names.Approved)].Text, err
 		}
 		all[i] = r
 	}

@@ -155,8 +155,9 @@ func (p *pass) status(l look) statusItem {
 		err := p.tried[a.Change()]
 		s.InFlight = s.InFlight || err == nil || cloud.Transient(err)
 	}
-	failed := len(l.failures)+len(p.storeFailures) > 0 || p.parametersErr != nil || p.tableErr != nil || p.ledgerErr != nil
-	s.InFlight = s.InFlight || failed || len(s.Waiting) > 0
+	failed := len(l.failures)+len(p.storeFailures)+len(p.unjudged) > 0 || p.parametersErr != nil || p.tableErr != nil || p.ledgerErr != nil
+	_, held := p.held() // whose approval, if its event is lost, should not wait for the cluster's turn
+	s.InFlight = s.InFlight || failed || held || len(s.Waiting) > 0
 	s.Converged = p.spec.valid && !failed && len(pending)+len(s.Waiting) == 0
 	return s
 }

@@ -116,7 +116,7 @@ func (s survey) jobFor(deployment names.Deployment, cluster string) (j job, due 
 	}
 	j.specEdited = s.specsErr == nil && !unlisted && !source.Equal(j.before.Seen) && (source.Text != accepted || !j.before.Checked.IsZero())
 	if s.specsErr == nil && accepted == "" && source.Text != "" {
-		next, _ := parseStored(source)
+		next, _ := parseEdit(source, accepted)
 		j.retired = next.ending()
 	}
 	noted := member.MergeNotes(decodeNotes(s.items, cluster).current(time.Now()))

@@ -6,6 +6,7 @@ type Code string
 // The spec and the deployment.
 const (
 	SpecInvalid      Code = "spec-invalid"
+	EditHeld         Code = "edit-held"
 	SpecWarning      Code = "spec-warning"
 	SpecUnusable     Code = "spec-unusable"
 	SpecMissing      Code = "spec-missing"
@@ -60,6 +61,7 @@ const (
 const (
 	NameTaken            Code = "name-taken"
 	BalancerVanished     Code = "balancer-vanished"
+	NoSecurityGroup      Code = "no-security-group"
 	BalancerFailed       Code = "balancer-failed"
 	ImmutableChange      Code = "immutable-change"
 	RemovalBlocked       Code = "removal-blocked"
@@ -86,6 +88,7 @@ var catalogue = map[Code]struct {
 	remedy   string
 }{
 	SpecInvalid:      {Critical, "correct the spec or roll it back; the last accepted one stays in effect until then"},
+	EditHeld:         {Critical, "run fairlead approve, or correct the spec; the last accepted one stays in effect until then"},
 	SpecWarning:      {Info, "change the spec, unless this is what you want"},
 	SpecUnusable:     {Critical, "deploy the release that accepted it, or store a spec that this one accepts; no node joins or drains until then"},
 	SpecMissing:      {Warning, "put the parameter back; to remove the cluster, store a spec with state: absent or released"},
@@ -131,6 +134,7 @@ var catalogue = map[Code]struct {
 
 	NameTaken:            {Critical, "run fairlead adopt if it should be Fairlead's, or choose another name"},
 	BalancerVanished:     {Critical, "delete its endpoint parameter to have it made again, under a new DNS name"},
+	NoSecurityGroup:      {Critical, "list who may connect in allow, or give securityGroups"},
 	BalancerFailed:       {Critical, "remove the cause, then delete the balancer and its endpoint parameter to have it made again"},
 	ImmutableChange:      {Warning, "undo the edit, and add a balancer that replaces this one"},
 	RemovalBlocked:       {Warning, "set deletionProtection: false on the balancer, or put this back in the spec"},

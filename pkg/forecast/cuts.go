@@ -30,6 +30,15 @@ type Harm struct {
 	Why      string `json:"why"`
 }
 
+func (w When) String() string {
+	if w == NextRoll {
+		return "at the next roll"
+	}
+	return string(w)
+}
+
+func (h Harm) String() string { return fmt.Sprintf("%s: %s: %s", h.When, h.Resource, h.Why) }
+
 // watch compares each port, after each step, with what clients have today.
 type watch struct {
 	*account
@@ -40,6 +49,9 @@ type watch struct {
 	// replaced are the balancers that a migration is about to delete.
 	replaced map[string]bool
 	cuts     []Harm
+	// For these two, see Forecast.
+	shutOut        []Harm
+	shutOutSources []string
 }
 
 func newWatch(a *account, previous *spec.Spec) *watch {
@@ -92,6 +104,13 @@ func (w *watch) compare(marked bool) {
 			switch _, watched := w.today[e]; {
 			case !watched:
 			case exists:
+				for _, source := range without(was.sources, r.admits) {
+					h := Harm{Now, r.id(), peer(source) + " is no longer admitted"}
+					if r.resource == was.resource && !slices.Contains(w.cuts, h) {
+						w.shutOut, w.shutOutSources = append(w.shutOut, h), append(w.shutOutSources, peer(source))
+					}
+					w.cut(h)
+				}
 				for _, why := range losses(was, r) {
 					w.cut(Harm{Now, r.id(), why})
 				}
@@ -137,15 +156,12 @@ func (w *watch) plannersReason(c member.Change) string {
 	return "this closes a way in: " + c.String()
 }
 
-// losses says what the clients of one route would lose if they were given another.
+// losses says what, besides admission, the clients of one route would lose if they were given another.
 func losses(was, now route) (why []string) {
 	add := func(lost bool, format string, args ...any) {
 		if lost {
 			why = append(why, fmt.Sprintf(format, args...))
 		}
-	}
-	for _, source := range was.sources {
-		add(!now.admits(source), "%s is no longer admitted", peer(source))
 	}
 	add(was.internetFacing && !now.internetFacing, "it is no longer reachable from the internet")
 	add(!was.internetFacing && now.internetFacing && !now.sources.Cover(anyIPv4), "private clients would come from public addresses, which it may not admit")
@@ -202,7 +218,7 @@ func (w *watch) conclude() (ports []Port, cuts, risks []Harm) {
 		if !r.managed && !handedBack || w.Spec.State == spec.Absent {
 			continue
 		}
-		for _, h := range slices.Concat(routeHazards(r), nodeHazards(w.Members, r)) {
+		for _, h := range slices.Concat(routeHazards(r, w.Spec.Preset), nodeHazards(w.Members, r)) {
 			if slices.ContainsFunc(served, func(e entrance) bool { return !slices.ContainsFunc(w.exposed[e], h.noWorseThan) }) {
 				w.cut(h.Harm)
 			} else {

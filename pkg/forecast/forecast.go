@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/cli/adopt"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -28,7 +27,7 @@ type Input struct {
 	// Previous is the spec that was accepted last, or nil if there is none.
 	Previous *spec.Spec
 	// Consent lists the tags that the command sets before it stores the spec.
-	Consent []adopt.Tagging
+	Consent []resource.Tagging
 }
 
 // Forecast is what would happen, in order, and where it would end.
@@ -42,11 +41,19 @@ type Forecast struct {
 	// Cuts are the ways in which this change would harm a port that serves today.
 	// Risks are the ways in which a port would be exposed although it was so before, or is new.
 	Cuts, Risks []Harm
+	// Held are the cuts for which reconcile holds the edit until it is approved.
+	// StillAdmitted are the sources that a held edit would shut out.
+	Held          []Harm
+	StillAdmitted []string
 	// Needs is set if the forecast stopped early. Add these reads to the snapshot, and make it again.
 	Needs *balancer.Needs
 
 	// takes lists what the cluster would take that only one cluster can have.
 	takes []string
+	// shutOut are the Cuts that take a source from a balancer, and shutOutSources are those sources.
+	shutOut        []Harm
+	shutOutSources []string
+	keepsWaysIn    bool
 }
 
 // Step is one write.
@@ -81,8 +88,8 @@ type forecaster struct {
 	out    Forecast
 }
 
-// Make works out the forecast. It leaves the input as it is.
-func Make(in Input) Forecast {
+// run plays a spec out to its end.
+func run(in Input) Forecast {
 	f := &forecaster{account: newAccount(in.Input), start: in.Now, waited: map[member.Change]member.Wait{}}
 	f.watch = newWatch(f.account, in.Previous)
 	for _, t := range in.Consent {
@@ -124,6 +131,8 @@ func Make(in Input) Forecast {
 	ofParameters := without(in.Findings, func(f finding.Finding) bool { return resource.Parse(f.Resource).Kind != resource.Parameter })
 	f.out.Findings = finding.Sorted(with(f.out.Findings, ofParameters...))
 	f.out.Ports, f.out.Cuts, f.out.Risks = f.watch.conclude()
+	f.out.shutOut, f.out.shutOutSources = f.watch.shutOut, sortedSet(f.watch.shutOutSources)
+	f.out.keepsWaysIn = len(f.out.shutOut) > 0 && f.watch.keepsWaysIn(f.routes())
 	return f.out
 }
 

@@ -69,6 +69,8 @@ type route struct {
 	// emptyZones have no healthy node, and can't borrow one. privateSubnets can't be reached from the internet.
 	emptyZones, privateSubnets []string
 	zonal                      bool
+	// checkPort is 0 if the health check probes the port that serves.
+	checkPort int32
 }
 
 var (
@@ -154,6 +156,7 @@ func (a *account) listenerRoute(b *balancer.Balancer, l balancer.Listener) route
 	}
 	pool := a.pools[g.ARN]
 	r.TargetPort, r.Nodes, r.closed = g.Port, a.healthyNodes(pool), map[string]closure{}
+	r.checkPort = g.HealthCheck.Port
 	var zones []string
 	for _, t := range a.healthyTargets(pool) {
 		node := a.instance(t.ID)

@@ -1,7 +1,9 @@
 package forecast
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -14,17 +16,19 @@ import (
 
 // rollHazard is something that fails no connection until a node is replaced.
 type rollHazard struct {
-	// kind is the setting behind it. A change is blamed only for a kind that the port did not have, or for a shorter wait.
+	// kind is the setting behind it. A change is blamed only for a kind that the port did not have, or for a lower value.
 	kind string
-	// wait is the setting's value, if the hazard is that it gives a node too little time.
-	wait time.Duration
+	// value is set if the hazard is that something is too low: a wait, or the floor.
+	value int64
 	Harm
 }
 
-func (h rollHazard) noWorseThan(was rollHazard) bool { return h.kind == was.kind && h.wait >= was.wait }
+func (h rollHazard) noWorseThan(was rollHazard) bool {
+	return h.kind == was.kind && h.value >= was.value
+}
 
 func (h rollHazard) waiting(wait time.Duration) rollHazard {
-	h.wait = wait
+	h.value = int64(wait)
 	return h
 }
 
@@ -33,11 +37,15 @@ func hazard(kind, resource, format string, args ...any) rollHazard {
 }
 
 // routeHazards finds those in a port's own settings.
-func routeHazards(r route) (found []rollHazard) {
+func routeHazards(r route, preset spec.Preset) (found []rollHazard) {
 	seconds, err := strconv.Atoi(r.attributes[attribute.DeregistrationDelay])
 	if drain, safe := time.Duration(seconds)*time.Second, spec.DefaultNodes().Drain; err == nil && drain < safe {
 		found = append(found, hazard("drain", resource.Nodes.Named("drain").String(),
 			"a node ends %d seconds into its drain, and a balancer may route to it for up to %.0f", seconds, safe.Seconds()).waiting(drain))
+	}
+	if port := r.checkPort; port != 0 && port != r.TargetPort && !preset.ChecksPort(port, r.TargetPort) {
+		found = append(found, hazard(fmt.Sprint("healthCheck ", port), r.id(),
+			"the health check probes port %d, so a node that does not serve port %d would pass it", port, r.TargetPort))
 	}
 	if r.zonal {
 		found = append(found, hazard("crossZone", r.id(), "cross-zone routing is off, so a zone's clients fail while its node is replaced"))
@@ -85,6 +93,17 @@ func nodeHazards(in member.Input, r route) (found []rollHazard) {
 	add(named && strangers, "", "a node that serves is not selected, so it would not be drained")
 	add(len(staying) > nodes.Max, "max", "%d nodes are selected, so no new one would be registered", len(staying))
 	add(nodes.ReadyTag != "" && len(staying) > 0 && !tagged, "readyTag", "no node has the tag %s, so a new one may never be registered", nodes.ReadyTag)
+	// With one or two nodes, any roll leaves less than a majority.
+	if c := member.Membership(in).Capacity; c.Floor < min(c.Size/2+1, c.Size-1) {
+		const field = "maxUnavailable"
+		low := hazard(field, resource.Nodes.Named(field).String(), "a roll may leave %d of %d nodes, which is no majority", c.Floor, c.Size)
+		low.value = int64(c.Floor - c.Size)
+		found = append(found, low)
+	}
+	if nodes.QueueTimeout < nodes.LaunchTimeout {
+		const field = "queueTimeout"
+		found = append(found, hazard(field, resource.Nodes.Named(field).String(), "a node that waits for its turn is let go before a successor is due to be healthy").waiting(nodes.QueueTimeout))
+	}
 	return append(found, lastNodeHazards(nodes, r)...)
 }
 
@@ -99,7 +118,7 @@ func lastNodeHazards(nodes spec.Nodes, r route) []rollHazard {
 // hazardsToday finds the hazards that a port has before the change. If Fairlead does not yet register its nodes,
 // the tool that does is assumed to select them correctly, but not to hold the last one: that counts as a hold of 0.
 func hazardsToday(in member.Input, previous *spec.Spec, r route) []rollHazard {
-	found, holds := routeHazards(r), in.Spec.Nodes
+	found, holds := routeHazards(r, cmp.Or(previous, &in.Spec).Preset), in.Spec.Nodes
 	holds.LastNodeHold = 0
 	if previous != nil && previous.State != spec.Frozen && previous.State != spec.Released {
 		holds = previous.Nodes
@@ -107,6 +126,9 @@ func hazardsToday(in member.Input, previous *spec.Spec, r route) []rollHazard {
 	if previous != nil && r.managed {
 		in.Spec = *previous
 		found = append(found, nodeHazards(in, r)...)
+	}
+	if previous == nil || !r.managed { // the tool that registers the nodes today keeps no floor
+		found = append(found, rollHazard{kind: "maxUnavailable", value: math.MinInt64}, rollHazard{kind: "queueTimeout"})
 	}
 	return append(found, lastNodeHazards(holds, r)...)
 }

@@ -3,6 +3,7 @@
 package names
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -78,9 +79,10 @@ func CheckCluster(name string) error {
 // Folder is one of a deployment's Parameter Store paths.
 type Folder string
 
-// The folders. Operators write Specs; reconcile writes the others.
+// The folders. Operators write Specs and Approved; reconcile writes the others.
 const (
 	Specs     Folder = "clusters"
+	Approved  Folder = "approved"
 	Accepted  Folder = "accepted"
 	Ledgers   Folder = "ledger"
 	Endpoints Folder = "endpoints"
@@ -91,6 +93,9 @@ const (
 func (d Deployment) Parameter(folder Folder, within ...string) string {
 	return "/" + strings.Join(append([]string{string(d), string(folder)}, within...), "/")
 }
+
+// Approval is what a cluster's parameter in Approved holds to approve a spec: the SHA-256 of its stored text, in hex.
+func Approval(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // Table is the DynamoDB table.
 func (d Deployment) Table() string { return string(d) }

@@ -21,7 +21,7 @@ func TestNoSpecThatAReleaseAcceptedIsRefused(t *testing.T) {
 			t.Fatalf("%s holds no specs: %v", file.Name(), err)
 		}
 		for _, accepted := range specs {
-			if _, _, err := Parse([]byte(accepted)); err != nil {
+			if _, _, err := ParseAccepted([]byte(accepted)); err != nil {
 				t.Errorf("%s accepted this spec, and now: %v\n%s", file.Name(), err, accepted)
 			}
 		}

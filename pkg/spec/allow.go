@@ -73,7 +73,7 @@ func (r *report) checkSecurityGroups(lb LoadBalancer, at path) {
 	case groups == 0 && lb.Type == ALB:
 		r.fail(at.key("allow"), "an ALB needs a security group; list who may connect, or give securityGroups")
 	case groups == 0 && lb.Scheme == InternetFacing:
-		r.warn(at.key("allow"), "the balancer has no security group, so the whole internet can connect to it")
+		r.warn(at.key("allow"), "the balancer has no security group, so the whole internet can connect to it; Fairlead keeps such a balancer, but makes none")
 	}
 	const needs = "needs at least %d inbound rules (one for each source and port, and one for ICMP); "
 	switch rules := fewestRules(lb.Listeners); {

@@ -35,6 +35,8 @@ func (r *report) decode(n *yaml.Node, into reflect.Value, tag reflect.StructTag,
 	default:
 		if err := setScalar(into, tag, n.Value); err != nil {
 			r.refuse(at, "%v", err)
+		} else {
+			r.checkSlips(tag, n.Value, at)
 		}
 	}
 }

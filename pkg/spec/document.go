@@ -13,6 +13,7 @@ import (
 //	form   what a text may be: a name in forms
 //	enum   the only texts, in any letter case
 //	range  the least and the greatest number or duration
+//	unit   what a small bare number was probably meant to count, where that is not seconds
 //	most   the greatest number of entries
 //	doc    the description that editors show
 
@@ -36,12 +37,12 @@ type nodesDoc struct {
 	Max                  int               `yaml:"max,omitempty" range:"1 500" doc:"With more nodes than this selected, nobody is added. Default: 9."`
 	ReadyTag             string            `yaml:"readyTag,omitempty" form:"selector key" doc:"A tag key that a node must carry before it is registered."`
 	SecurityGroups       []string          `yaml:"securityGroup,omitempty,flow" form:"security group" doc:"The nodes' security groups, where Fairlead keeps rules that admit its balancers."`
-	Drain                *duration         `yaml:"drain,omitempty" range:"0s 1h" doc:"The deregistration delay. Default: 5m."`
-	LaunchTimeout        *duration         `yaml:"launchTimeout,omitempty" range:"0s 2h" doc:"The longest that a launch waits for its node to turn healthy. Default: 8m."`
-	LastNodeHold         *duration         `yaml:"lastNodeHold,omitempty" range:"0s 8h" doc:"Where the floor is 0, the longest that the last healthy nodes serve on while a successor starts. Default: 8h, and 0 for kops."`
+	Drain                *duration         `yaml:"drain,omitempty" range:"0s 1h" unit:"minutes" doc:"The deregistration delay. Default: 5m."`
+	LaunchTimeout        *duration         `yaml:"launchTimeout,omitempty" range:"0s 2h" unit:"minutes" doc:"The longest that a launch waits for its node to turn healthy. Default: 8m."`
+	LastNodeHold         *duration         `yaml:"lastNodeHold,omitempty" range:"0s 8h" unit:"hours" doc:"Where the floor is 0, the longest that the last healthy nodes serve on while a successor starts. Default: 8h, and 0 for kops."`
 	Steps                *stepsDoc         `yaml:"steps,omitempty" doc:"What takes old nodes out of etcd, through SSM Run Command. By default the preset's built-in steps; or none; or {document: NAME}."`
 	MaxUnavailable       int               `yaml:"maxUnavailable,omitempty" range:"1 500" doc:"How many nodes a roll may take out at once. The floor is the cluster's size less this. Default: a third of the size, and at least 1."`
-	QueueTimeout         *duration         `yaml:"queueTimeout,omitempty" range:"0s 8h" doc:"The longest that a terminating node serves on while it waits for its turn. Default: 8h."`
+	QueueTimeout         *duration         `yaml:"queueTimeout,omitempty" range:"0s 8h" unit:"hours" doc:"The longest that a terminating node serves on while it waits for its turn. Default: 8h."`
 }
 
 type externalDoc struct {
@@ -100,7 +101,7 @@ type recordDoc struct {
 type replacesDoc struct {
 	Classic      string    `yaml:"classic,omitempty" form:"aws name" doc:"A Classic balancer, by name."`
 	LoadBalancer string    `yaml:"loadBalancer,omitempty" form:"name" doc:"An entry of this spec, or an NLB or ALB by its AWS name."`
-	Hold         *duration `yaml:"hold,omitempty" range:"0s 720h" doc:"How long the old balancer serves on after the switch. Default: 15m."`
+	Hold         *duration `yaml:"hold,omitempty" range:"0s 720h" unit:"minutes" doc:"How long the old balancer serves on after the switch. Default: 15m."`
 	Delete       bool      `yaml:"delete,omitempty" doc:"Delete the old balancer once nobody uses it."`
 	Narrow       bool      `yaml:"narrow,omitempty" doc:"Switch even though this balancer has fewer ports or admits fewer clients."`
 	Revert       bool      `yaml:"revert,omitempty" doc:"Point the records back at the old balancer."`

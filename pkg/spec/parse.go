@@ -17,7 +17,12 @@ const (
 
 // Parse reads a spec in YAML or JSON, in any encoding that Read takes. It returns the spec with its
 // defaults filled in, and its warnings. An error is of type Problems and holds all that is wrong.
-func Parse(data []byte) (Spec, []Problem, error) {
+func Parse(data []byte) (Spec, []Problem, error) { return parse(data, false) }
+
+// ParseAccepted is Parse for a spec that may be in effect already, so it lets slips pass.
+func ParseAccepted(data []byte) (Spec, []Problem, error) { return parse(data, true) }
+
+func parse(data []byte, accepted bool) (Spec, []Problem, error) {
 	text, err := Read(bytes.NewReader(data))
 	if err != nil {
 		return Spec{}, nil, err
@@ -28,7 +33,7 @@ func Parse(data []byte) (Spec, []Problem, error) {
 	}
 	var doc document
 	r := newReport()
-	r.lines[""] = root.Line
+	r.lines[""], r.accepted = root.Line, accepted
 	r.decode(root, reflect.ValueOf(&doc).Elem(), "", "")
 	s := r.spec(doc)
 	if len(r.errors) > 0 {

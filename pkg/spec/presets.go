@@ -89,6 +89,12 @@ func (p Preset) APIPort() int32 {
 // IsKops reports whether kOps rolls the nodes.
 func (p Preset) IsKops() bool { return p == "kops" || p == "kops-dns-none" }
 
+// ChecksPort reports whether the preset has a health check on another port for a port that serves.
+func (p Preset) ChecksPort(checked, serving int32) bool {
+	known := presets[p].port(serving)
+	return checked == known.check.port || checked == known.readyz.port
+}
+
 // warnOfKopsRolls applies wherever Fairlead, and not an Auto Scaling group, registers the nodes.
 func (r *report) warnOfKopsRolls(s Spec) {
 	unattached := func(b LoadBalancer) bool {

@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,38 @@ func (ps Problems) Error() string {
 		lines[i] = p.String()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Redacted is for the log and events. It leaves out the text that a problem quotes, and any key that a spec does not
+// have, since the parameter may hold a secret that was meant for another one.
+func (ps Problems) Redacted() Problems {
+	known := allKeys(reflect.TypeFor[document]())
+	quoted := compile(`"(\\.|[^"\\])*"|anchor '.*'`)
+	var out Problems
+	for _, p := range ps {
+		parts := strings.Split(quoted.ReplaceAllString(p.Field, "…"), ".")
+		if at := slices.IndexFunc(parts, func(part string) bool {
+			return !slices.Contains(known, compile(`(\[(\d+|…)\])+$`).ReplaceAllString(part, ""))
+		}); at >= 0 {
+			parts = parts[:at]
+		}
+		out = append(out, Problem{p.Line, strings.Join(parts, "."), quoted.ReplaceAllString(p.Message, "…")})
+	}
+	return out
+}
+
+// allKeys lists the keys of a document type, and of every type within it.
+func allKeys(t reflect.Type) (keys []string) {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return allKeys(t.Elem())
+	case reflect.Struct:
+		keys = keysOf(t)
+		for field := range t.Fields() {
+			keys = append(keys, allKeys(field.Type)...)
+		}
+	}
+	return keys
 }
 
 func oneProblem(line int, format string, args ...any) Problems {
@@ -77,6 +110,8 @@ type report struct {
 	refused  map[path]bool // values that were refused as typed
 	errors   []Problem
 	warnings []Problem
+	// accepted lets slips pass.
+	accepted bool
 }
 
 func newReport() *report {

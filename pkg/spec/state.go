@@ -18,7 +18,7 @@ func WithState(text []byte, s State) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	want, _, err := Parse(text)
+	want, _, err := ParseAccepted(text)
 	if err != nil || want.State == s {
 		return text, err
 	}
@@ -28,7 +28,7 @@ func WithState(text []byte, s State) ([]byte, error) {
 	}
 	edited := setState(text, root, string(s))
 	want.State = s
-	if got, _, err := Parse(edited); err != nil || !reflect.DeepEqual(got, want) {
+	if got, _, err := ParseAccepted(edited); err != nil || !reflect.DeepEqual(got, want) {
 		return nil, errors.New("can't set state to " + quote(string(s)) + " without changing something else in the spec; edit it by hand")
 	}
 	return edited, nil

@@ -36,13 +36,13 @@ var layers = map[string][]string{
 	"pkg/announce":    {"pkg/activity", "pkg/text"},
 	"pkg/cli/history": {"pkg/announce"},
 	"pkg/cli/adopt":   {"pkg/balancer"},
-	"pkg/forecast":    {"pkg/cli/adopt"},
+	"pkg/forecast":    {"pkg/balancer"},
 
 	// Reads, writes and the loop.
 	"pkg/activity": {"pkg/serving", "events"},
 	"pkg/cloud":    {"pkg/member", "pkg/balancer", "events"},
 	"pkg/store":    {"pkg/spec", "pkg/names", "pkg/finding"},
-	"pkg/engine":   {"events", "pkg/cloud", "pkg/store", "pkg/activity", "pkg/announce"},
+	"pkg/engine":   {"events", "pkg/cloud", "pkg/store", "pkg/activity", "pkg/announce", "pkg/forecast"},
 	"functions":    {"pkg/engine"},
 	"infra":        {"events", "pkg/names"},
 
@@ -54,7 +54,7 @@ var layers = map[string][]string{
 	"pkg/cli/probe":    {"pkg/cli/doctor"},
 	"pkg/cli/selftest": {"pkg/engine", "pkg/cli/term", "pkg/cli/logs"},
 	"pkg/cli/term":     {"pkg/text"},
-	"pkg/cli":          {"pkg/demo", "pkg/cli/probe", "pkg/forecast", "pkg/cli/follow", "pkg/cli/term", "pkg/cli/history", "pkg/cli/selftest"},
+	"pkg/cli":          {"pkg/demo", "pkg/cli/probe", "pkg/cli/adopt", "pkg/cli/follow", "pkg/cli/term", "pkg/cli/history", "pkg/cli/selftest"},
 	".":                {"pkg/cli"},
 }
 

@@ -29,10 +29,21 @@ func (r *Rig) Put(spec string) { r.PutFor(Cluster, spec) }
 // Putf stores a formatted spec.
 func (r *Rig) Putf(format string, args ...any) { r.Put(fmt.Sprintf(format, args...)) }
 
+// PutApproved approves a spec of Cluster and stores it, as an operator does who means its cuts.
+func (r *Rig) PutApproved(spec string) {
+	r.Approve(spec)
+	r.Put(spec)
+}
+
+// Approve approves a spec of Cluster.
+func (r *Rig) Approve(spec string) { r.putParameter(names.Approved, Cluster, names.Approval(spec)) }
+
 // PutFor stores any cluster's spec.
-func (r *Rig) PutFor(cluster, spec string) {
+func (r *Rig) PutFor(cluster, spec string) { r.putParameter(names.Specs, cluster, spec) }
+
+func (r *Rig) putParameter(folder names.Folder, cluster, value string) {
 	Must(r.SSM.PutParameter(r.T.Context(), &ssm.PutParameterInput{
-		Name: aws.String(names.Default.Parameter(names.Specs, cluster)), Value: &spec,
+		Name: aws.String(names.Default.Parameter(folder, cluster)), Value: &value,
 		Type: ssmtypes.ParameterTypeString, Tier: ssmtypes.ParameterTierIntelligentTiering, Overwrite: aws.Bool(true),
 	}))
 }

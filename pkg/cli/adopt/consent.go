@@ -14,13 +14,13 @@ import (
 // consentCheck gathers what a spec names and its owner has not offered to the deployment.
 type consentCheck struct {
 	balancer.Input
-	missing  []Tagging
+	missing  []resource.Tagging
 	refusals []error
 }
 
 // ConsentTags lists the consent tags that a spec needs. It refuses all of them if one would
 // take something from another deployment or cluster, or if the selectors match too many nodes.
-func ConsentTags(in balancer.Input) ([]Tagging, error) {
+func ConsentTags(in balancer.Input) ([]resource.Tagging, error) {
 	c := &consentCheck{Input: in}
 	c.nodes()
 	for _, g := range in.Snapshot.SecurityGroups.Value {
@@ -88,7 +88,7 @@ func (c *consentCheck) instancesOf(g member.Group) {
 	if !g.PassesOnConsent && c.Cluster.Deployment.Allowed(g.Tags) {
 		c.need(group, g.Name, nil)
 	}
-	if at := slices.IndexFunc(c.missing, func(t Tagging) bool { return t.Resource == group }); at >= 0 {
+	if at := slices.IndexFunc(c.missing, func(t resource.Tagging) bool { return t.Resource == group }); at >= 0 {
 		c.missing[at].Propagate = true
 	}
 }
@@ -110,12 +110,12 @@ func (c *consentCheck) replacedBalancer(name string) {
 func (c *consentCheck) need(id resource.ID, awsID string, tags map[string]string) {
 	deployment := c.Cluster.Deployment
 	switch {
-	case deployment.Allowed(tags), slices.ContainsFunc(c.missing, func(t Tagging) bool { return t.Resource.Kind == id.Kind && t.AWSID == awsID }):
+	case deployment.Allowed(tags), slices.ContainsFunc(c.missing, func(t resource.Tagging) bool { return t.Resource.Kind == id.Kind && t.AWSID == awsID }):
 	case tags[names.TagAllow] != "":
 		c.refusals = append(c.refusals, fmt.Errorf("%s is offered to deployment %q, which would lose it; remove its %s tag first", id, tags[names.TagAllow], names.TagAllow))
 	case otherOwner(c.Cluster, tags) != "":
 		c.refusals = append(c.refusals, fmt.Errorf("%s belongs to %s", id, otherOwner(c.Cluster, tags)))
 	default:
-		c.missing = append(c.missing, Tagging{Resource: id, AWSID: awsID, Tags: map[string]string{names.TagAllow: string(deployment)}})
+		c.missing = append(c.missing, resource.Tagging{Resource: id, AWSID: awsID, Tags: map[string]string{names.TagAllow: string(deployment)}})
 	}
 }

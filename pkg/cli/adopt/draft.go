@@ -7,6 +7,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -16,7 +17,7 @@ type Draft struct {
 	Name     string
 	Text     []byte
 	Notes    []string
-	Taggings []Tagging
+	Taggings []resource.Tagging
 	// NeedsApply means that Text is not the stored spec.
 	NeedsApply bool
 	// StoreFirst means that Text must be stored before the tags are set: the stored

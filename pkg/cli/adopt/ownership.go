@@ -11,25 +11,15 @@ import (
 	"github.com/fairlead/fairlead/pkg/resource"
 )
 
-// Tagging is a set of tags to put on one resource.
-type Tagging struct {
-	Resource resource.ID
-	// AWSID is what AWS's tagging call takes: an ARN, an EC2 id, or the name of an Auto Scaling group or a Classic balancer.
-	AWSID string
-	Tags  map[string]string
-	// Propagate has an Auto Scaling group put the tags on the instances that it launches.
-	Propagate bool
-}
-
 // ownershipTags lists the ownership tags that are missing. The balancer's come last, since they set Fairlead to work on the rest.
-func (in Input) ownershipTags(name string, listeners []listener) (missing []Tagging, err error) {
+func (in Input) ownershipTags(name string, listeners []listener) (missing []resource.Tagging, err error) {
 	need := func(id resource.ID, awsID string, tags, more map[string]string) {
 		if other := otherOwner(in.Cluster, tags); other != "" {
 			err = fmt.Errorf("%s belongs to %s", id, other)
 		}
 		want := merged(in.Cluster.Ownership(name), more)
-		if !maps.Equal(merged(tags, want), tags) && !slices.ContainsFunc(missing, func(t Tagging) bool { return t.AWSID == awsID }) {
-			missing = append(missing, Tagging{Resource: id, AWSID: awsID, Tags: want})
+		if !maps.Equal(merged(tags, want), tags) && !slices.ContainsFunc(missing, func(t resource.Tagging) bool { return t.AWSID == awsID }) {
+			missing = append(missing, resource.Tagging{Resource: id, AWSID: awsID, Tags: want})
 		}
 	}
 	if g := in.FormerSecurityGroup; slices.Contains(in.Live.SecurityGroups, g.ID) {

@@ -41,6 +41,8 @@ type Goal struct {
 	After time.Time
 	// Ending means that the spec has state: released or absent.
 	Ending bool
+	// Approved means that the command has approved the spec, which a pass may not have seen yet.
+	Approved bool
 }
 
 // Ending reports whether a spec in this state asks Fairlead to be done with the cluster.
@@ -58,7 +60,7 @@ func (g Goal) Judge(s engine.Status, now time.Time) (Outcome, error) {
 		return Blocked, fmt.Errorf("someone has since stored version %d of the spec", s.Seen.Version)
 	case s.Seen.Equal(g.Revision) && s.Finished:
 		return Finished, nil
-	case !g.Seen(s):
+	case !g.Seen(s), g.Approved && slices.ContainsFunc(s.Findings, func(f finding.Finding) bool { return f.Code == finding.EditHeld }):
 		return Pending, nil
 	}
 	stages := []finding.Blocking{finding.BlocksStoring, finding.BlocksAtOnce}

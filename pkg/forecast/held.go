@@ -1,0 +1,135 @@
+package forecast
+
+import (
+	"net/netip"
+	"reflect"
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// Make works out the forecast, and whether the edit is held. It leaves the input as it is.
+//
+// An edit is held for the cuts that it adds to those of the previous spec. What the previous spec would cut anyway
+// is a repair of someone's hand edit, or the rest of a change that has been accepted.
+func Make(in Input) Forecast {
+	out := run(in)
+	if out.Needs != nil || NeverHeld(in.Previous, in.Spec) {
+		return out
+	}
+	previous, next := withoutIntent(*in.Previous), withoutIntent(in.Spec)
+	under := func(s spec.Spec) Forecast {
+		in := in
+		in.Spec, in.Members.Spec, in.Previous = s, s, &previous
+		return run(in)
+	}
+	edit, anyway := out, Forecast{}
+	if !reflect.DeepEqual(next, in.Spec) || !reflect.DeepEqual(previous, *in.Previous) {
+		edit = under(next)
+	}
+	if len(edit.Cuts) > 0 {
+		anyway = under(previous)
+	}
+	for _, f := range []Forecast{edit, anyway} {
+		if f.Needs != nil {
+			return f
+		}
+	}
+	out.Held = without(edit.Cuts, func(h Harm) bool {
+		return slices.Contains(anyway.Cuts, h) || edit.keepsWaysIn && slices.Contains(edit.shutOut, h)
+	})
+	if len(out.Held) > 0 {
+		out.StillAdmitted = edit.shutOutSources
+	}
+	return out
+}
+
+// NeverHeld reports whether the two specs alone show that an edit needs no approval, so that no failed read can delay it.
+func NeverHeld(previous *spec.Spec, next spec.Spec) bool {
+	if previous == nil || next.State == spec.Absent || next.State == spec.Released {
+		return true
+	}
+	was, now := withoutIntent(*previous), withoutIntent(next)
+	for i, b := range now.LoadBalancers {
+		for j, l := range b.Listeners {
+			if i >= len(was.LoadBalancers) || j >= len(was.LoadBalancers[i].Listeners) {
+				return false
+			}
+			before := was.LoadBalancers[i].Listeners[j].Allow
+			adds := slices.ContainsFunc(l.Allow, func(s spec.Source) bool { return !slices.Contains(before, s) })
+			if !adds && len(l.Allow) > 0 && namesNodesAsClients(next, l.TargetPort) {
+				b.Listeners[j].Allow = before
+			}
+		}
+	}
+	return reflect.DeepEqual(was, now)
+}
+
+// namesNodesAsClients reports whether some listener for a port of the nodes admits them, wherever in the VPC they are.
+func namesNodesAsClients(s spec.Spec, targetPort int32) bool {
+	return slices.ContainsFunc(s.LoadBalancers, func(b spec.LoadBalancer) bool {
+		nodes := spec.Source{VPC: b.Scheme == spec.Internal, NATGateways: b.Scheme == spec.InternetFacing}
+		return slices.ContainsFunc(b.Listeners, func(l spec.Listener) bool { return l.TargetPort == targetPort && slices.Contains(l.Allow, nodes) })
+	})
+}
+
+// withoutIntent copies a spec, less the words that nobody types by mistake: state, narrow, delete and revert.
+// So an edit to a paused cluster is judged by what it will do once the pause ends.
+func withoutIntent(s spec.Spec) spec.Spec {
+	s.State, s.LoadBalancers = spec.Active, slices.Clone(s.LoadBalancers)
+	for i := range s.LoadBalancers {
+		b := &s.LoadBalancers[i]
+		b.Listeners = slices.Clone(b.Listeners)
+		if r := b.Replaces; r != nil {
+			b.Replaces = &spec.Replaces{Classic: r.Classic, LoadBalancer: r.LoadBalancer, Hold: r.Hold}
+		}
+	}
+	return s
+}
+
+// keepsWaysIn reports whether each port still admits some of today's clients, and the nodes still reach each of their own ports.
+func (w *watch) keepsWaysIn(after []route) bool {
+	for _, was := range w.before {
+		for _, now := range after {
+			kept := len(was.sources) == 0 || slices.ContainsFunc(was.sources, now.admits) || slices.ContainsFunc(now.sources, was.admits)
+			if now.entrances[0] == was.entrances[0] && !kept {
+				return false
+			}
+		}
+		for _, node := range member.Select(w.Members).Staying() {
+			for _, from := range w.rangesOf(node.Instance) {
+				admits := func(r route) bool { return r.TargetPort == was.TargetPort && w.admitsNode(r, node.Instance, from) }
+				samePort := func(r route) bool { return r.entrances[0] == was.entrances[0] && w.admitsNode(r, node.Instance, from) }
+				if admits(was) && !slices.ContainsFunc(after, admits) && !slices.ContainsFunc(after, samePort) {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// rangesOf gives a node's address, and its subnet, in which its successor may get any address.
+func (a *account) rangesOf(node member.Instance) []netip.Prefix {
+	address := addressOf(node, false)
+	ranges := []netip.Prefix{reach.Host(address)}
+	if network := a.Snapshot.Networks[node.VPC]; network != nil {
+		for _, subnet := range network.Subnets {
+			if subnet.CIDR.Contains(address) {
+				ranges = append(ranges, subnet.CIDR)
+			}
+		}
+	}
+	return ranges
+}
+
+// admitsNode reports whether a port is known to admit a node. An internet-facing balancer sees it come from a NAT gateway.
+func (a *account) admitsNode(r route, node member.Instance, from netip.Prefix) bool {
+	if !r.internetFacing {
+		return r.sources.Cover(from) || r.sources.NameGroup(node.SecurityGroups)
+	}
+	network := a.Snapshot.Networks[node.VPC]
+	return network != nil && len(network.NATAddresses) > 0 && len(without(network.NATAddresses, r.sources.Cover)) == 0
+}
