@@ -33,6 +33,7 @@ var samples = map[string]struct {
 	"terminated":     {Deregister, "Stopped", Event{Kind: NodeChange, Instance: node}},
 	"spot-notice":    {Deregister, "SpotNotice", Event{Kind: SpotNotice, Instance: node}},
 	"spec-change":    {Reconcile, "SpecChange", Event{Kind: SpecChange, Cluster: "prod"}},
+	"approval":       {Reconcile, "Approval", Event{Kind: SpecChange, Cluster: "prod"}},
 	"balancer-change": {Reconcile, "BalancerChange", Event{
 		Kind: BalancerChange, Touched: "fl-prod-api-0a1b2c3d workers", Caller: "arn:aws:sts::123456789012:assumed-role/admin/terraform",
 	}},

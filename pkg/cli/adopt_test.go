@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
@@ -88,6 +89,19 @@ func TestAdoptSendsNoControlCharacterOfAStoredSpecToATerminal(t *testing.T) {
 		got := o.mustRun("", "adopt", "prod", o.Live("api").Name, "--yes")
 		if strings.Contains(got.stdout, override) || !strings.Contains(got.stdout, "loadBalancers") {
 			o.T.Errorf("it printed %q", got.stdout)
+		}
+	})
+}
+
+func TestAdoptTurnsDeletionProtectionOn(t *testing.T) {
+	operate(t, func(o *operator) {
+		o.otherNLB("legacy", o.Nodes(3)...)
+		adopted := o.mustRun("", "adopt", "prod", "legacy", "--yes").stdout
+		o.mustRun(adopted, "apply", "prod", "-f", "-", "--yes")
+		o.Put("state: absent\n" + adopted)
+		o.Finding(finding.RemovalBlocked)
+		if b, exists := o.Balancer("legacy"); !exists || b.Attributes["deletion_protection.enabled"] != "true" {
+			o.T.Errorf("a stray state: absent left %+v", b)
 		}
 	})
 }

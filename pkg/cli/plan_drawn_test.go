@@ -46,6 +46,39 @@ func TestThePlanIsTheWholeTruth(t *testing.T) {
 	}
 }
 
+// TestTheFunctionsHoldWhatThePlanSays stores a drawn edit straight in Parameter Store.
+func TestTheFunctionsHoldWhatThePlanSays(t *testing.T) {
+	outcomes := map[string]int{}
+	for seed := *firstPair; seed < *firstPair+2**planPairs; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			operateSeeded(t, seed, func(o *operator) {
+				e := drawEdit(o, seed)
+				if e.before != "" {
+					o.Put(e.before)
+					o.comeToRest()
+				}
+				o.mustRun(e.after, "allow", "prod", "-f", "-")
+				time.Sleep(2 * time.Minute)
+				var p plan
+				o.stdin = strings.NewReader(e.after)
+				o.Check(json.Unmarshal([]byte(o.run("plan", "prod", "-f", "-", "-o", "json").stdout), &p))
+				o.Put(e.after)
+				time.Sleep(3 * time.Minute)
+				specs := rig.Must(o.Engine.Specs(o.T.Context(), rig.Cluster))[0]
+				held, accepted := specs.Held != nil, specs.Accepted.Text == e.after || o.Status().Finished
+				outcomes[fmt.Sprintf("cuts %t, held %t", len(p.Cuts) > 0, held)]++
+				if held != (len(p.Held) > 0) || held == accepted || held && (e.onlyAdds || !strings.Contains(specs.Held.Cause, p.Held[0].String())) {
+					o.T.Errorf("%s: the plan holds %v, and the functions %v; accepted: %t\n%s\n%s", e.name, p.Held, specs.Held, accepted, e.before, e.after)
+				}
+			})
+		})
+	}
+	t.Log(outcomes)
+	if *planPairs >= 20 && (outcomes["cuts true, held true"] == 0 || outcomes["cuts false, held false"] == 0) {
+		t.Errorf("the pairs test too little: %v", outcomes)
+	}
+}
+
 type pairTotals struct {
 	Pairs, Writes, OnlyAdding, Marked, MarkedAndFailed, Rolled, SafeConnections int
 }
@@ -67,7 +100,7 @@ func playPair(o *operator, seed uint64, totals *pairTotals) {
 	}
 	start, logged := time.Now(), len(o.Log())
 	o.stdin = strings.NewReader(e.after)
-	applied := o.run("apply", "prod", "-f", "-", "--yes", "--no-wait")
+	applied := o.run("apply", "prod", "-f", "-", "--yes", "--approve", "--no-wait")
 	defer func() {
 		if o.T.Failed() {
 			o.T.Logf("the edit is %q, of:\n%s\n%s", e.name, e.before, applied.stdout)

@@ -175,7 +175,7 @@ func TestHealthChecksInherit(t *testing.T) {
 }
 
 func TestListenersTakeTheBalancersDefaults(t *testing.T) {
-	got := parse(t, balancers("targetType: ip, preserveClientIP: true, allow: [10.1.2.3/8, pl-0123abcd, sg-0123abcd, natGateways], extraListeners: ["+
+	got := parse(t, balancers("targetType: ip, preserveClientIP: true, allow: [10.0.0.0/8, pl-0123abcd, sg-0123abcd, natGateways], extraListeners: ["+
 		"{port: 443, protocol: TLS, certificate: "+cert+", targetType: instance, preserveClientIP: false, allow: []}]")).LoadBalancers[0].Listeners
 	own, inherited := got[0], got[1]
 	same(t, []any{spec.InstanceTarget, false, 0, "ELBSecurityPolicy-TLS13-1-2-2021-06"}, []any{own.TargetType, own.PreserveClientIP, len(own.Allow), own.SSLPolicy})

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 )
 
@@ -55,6 +56,19 @@ func TestTheTerraformRecipe(t *testing.T) {
 	api := a.endpoint("api")
 	same(t, "the output", *api.DNSName, tofu.run(t, "tofu", "output", "-raw", "endpoint"))
 	same(t, "the number of targets", 3, len(a.targets(api)))
+
+	group := must(a.scaling.DescribeAutoScalingGroups(t.Context(), &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{"prod-nodes"}}))(t).AutoScalingGroups[0]
+	same(t, "whether the nodes get the consent tag, which steps need", true, *group.Tags[0].PropagateAtLaunch)
+
+	defer reconcile.sweepOften()()
+	a.writeFile(t, "main.tf", strings.Replace(recipe, `name    = "api"`, `name = "api", allow = ["192.168.0.0/24"]`, 1))
+	if _, err := tofu.try("tofu", "apply", "-auto-approve"); err == nil || !strings.Contains(err.Error(), "edit-held") {
+		t.Errorf("the apply of a mistyped allow should fail and say why; got %v", err)
+	}
+	a.writeFile(t, "approval.tf", fromManual(t, "terraform.md", `resource "aws_ssm_parameter" "approval"`))
+	tofu.run(t, "tofu", "apply", "-auto-approve", "-target", "aws_ssm_parameter.approval")
+	tofu.run(t, "tofu", "apply", "-auto-approve")
+	check(t, os.Remove(filepath.Join(a.dir, "approval.tf")))
 
 	a.writeFile(t, "main.tf", strings.Replace(recipe, "autoScalingGroups", "autoScalingGroup", 1))
 	if _, err := tofu.try("tofu", "apply", "-auto-approve"); err == nil || !strings.Contains(err.Error(), "the spec is not valid") {

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -138,6 +140,9 @@ var deliberateBreaks = []deliberateBreak{
 	}},
 	misreadSpec(deliberateBreak{name: "a stalled roll pages late", breaks: promise.BadChangeStops, says: "a roll stalled", in: []theme{badImage}},
 		`"launchTimeout":240`, `"launchTimeout":2400 `),
+	{name: "every edit passes for approved", breaks: promise.BadChangeStops, says: "no approval", in: []theme{slip}, reply: approveEverything()},
+	{name: "every edit passes for approved, and clients notice", breaks: promise.NoFailedConnection, in: []theme{edits}, reply: approveEverything()},
+	{name: "every edit is held", breaks: promise.EventsAreHints, says: "has not been accepted", in: []theme{churn, edits}, reply: holdEverything},
 	{name: "a check passes for an eviction", breaks: promise.BadChangeStops, says: "still has one of etcd's", in: []theme{etcdSteps}, reply: func(r *reply) {
 		if out, ok := r.output.(*ssm.ListCommandInvocationsOutput); ok {
 			for i, c := range out.CommandInvocations {
@@ -154,6 +159,39 @@ var deliberateBreaks = []deliberateBreak{
 			}
 		}
 	}},
+}
+
+func parameterIn(r *reply, folder names.Folder) *ssmtypes.Parameter {
+	if out, ok := r.output.(*ssm.GetParametersOutput); ok {
+		for i, p := range out.Parameters {
+			if *p.Name == names.Default.Parameter(folder, rig.Cluster) {
+				return &out.Parameters[i]
+			}
+		}
+	}
+	return nil
+}
+
+// approveEverything shows an approval of whichever spec was read last.
+func approveEverything() func(*reply) {
+	var last atomic.Pointer[string]
+	return func(r *reply) {
+		if stored := parameterIn(r, names.Specs); stored != nil {
+			last.Store(stored.Value)
+		}
+		if approval := parameterIn(r, names.Approved); approval != nil {
+			approval.Value = new(names.Approval(*last.Load()))
+		}
+	}
+}
+
+// holdEverything shows a ledger that says that the stored spec has been found to cut traffic.
+func holdEverything(r *reply) {
+	stored, accepted, ledger := parameterIn(r, names.Specs), parameterIn(r, names.Accepted), parameterIn(r, names.Ledgers)
+	if stored != nil && accepted != nil && ledger != nil && *stored.Value != *accepted.Value {
+		ledger.Value = new(fmt.Sprintf(`%s,"held":{"version":%d,"modified":%q,"cause":"it is an edit"}}`,
+			strings.TrimSuffix(*ledger.Value, "}"), stored.Version, stored.LastModifiedDate.Format(time.RFC3339Nano)))
+	}
 }
 
 func replaceANodeWhile(fault func(*story)) func(*story) {

@@ -33,7 +33,7 @@ func (s *story) drawTimings() {
 	if s.chance(10) {
 		return
 	}
-	s.spec.Nodes.Drain, s.spec.Nodes.LaunchTimeout = pick(s, 40, 70, 120), pick(s, 240, 240, 480)
+	s.spec.Nodes.Drain, s.spec.Nodes.LaunchTimeout = pick[promise.Seconds](s, 40, 70, 120), pick(s, 240, 240, 480)
 	s.spec.Nodes.LastNodeHold, s.spec.Nodes.QueueTimeout = pick(s, 0, 300, eightHours, eightHours), pick(s, 420, eightHours, eightHours)
 	if s.chance(10) {
 		s.spec.Nodes.MaxUnavailable = 2
@@ -161,9 +161,11 @@ func (s *story) apiName() string {
 
 func (s *story) api() *promise.Balancer { return &s.spec.LoadBalancers[0] }
 
+// store stores a spec that the operator means, and so approves.
 func (s *story) store() {
 	s.Note("the spec is now %s", s.spec.Text())
-	s.Put(s.spec.Text())
+	s.lastMeant = s.spec.Text()
+	s.PutApproved(s.lastMeant)
 }
 
 func (s *story) parameter(folder names.Folder) string {

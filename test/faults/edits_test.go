@@ -12,7 +12,7 @@ import (
 	"github.com/fairlead/fairlead/test/rig"
 )
 
-// tweakSpec makes an edit that AWS can carry out in place.
+// tweakSpec makes an edit that AWS can carry out in place, and that cuts nothing.
 func (s *story) tweakSpec() {
 	switch api := s.api(); s.dice.IntN(6) {
 	case 0:
@@ -34,10 +34,10 @@ func (s *story) tweakSpec() {
 			if s.spec.State == "paused" || s.spec.State == "frozen" {
 				s.spec.State = "active"
 			}
-			s.store()
+			s.storeHarmless()
 		})
 	}
-	s.store()
+	s.storeHarmless()
 }
 
 // reshapeSpec makes an edit that adds, removes or replaces something.

@@ -11,6 +11,7 @@ import (
 )
 
 // playSlip makes a small mistake that does no harm until nodes are replaced, and then replaces nodes.
+// The operator approves the first two edits without reading them. Nobody approves the others.
 func (s *story) playSlip() {
 	s.startServing(nil)
 	before := s.spec.Nodes
@@ -18,7 +19,7 @@ func (s *story) playSlip() {
 		s.spec.Nodes = before
 		s.store()
 	}
-	switch s.inTurn(3) {
+	switch s.inTurn(5) {
 	case 0:
 		s.spec.Nodes.GroupTags, s.spec.Nodes.Groups = nil, []string{"mistyped"}
 		s.store()
@@ -29,6 +30,10 @@ func (s *story) playSlip() {
 		s.whenFaultsStop(restoreSpec)
 	case 2:
 		s.removeConsent()
+	default:
+		s.putHarmful(pick(s, harmfulEdits...))
+		s.whenFaultsStop(s.store)
+		time.Sleep(30 * time.Second)
 	}
 	s.check.Look()
 	s.drawPassingFaults()

@@ -44,6 +44,8 @@ type story struct {
 	dice  *rand.Rand
 	theme theme
 	spec  promise.Spec
+	// lastMeant is the text of the last spec that was stored on purpose.
+	lastMeant string
 	// hasRecord says that clients use apiRecord. No edit changes that.
 	hasRecord bool
 	// ipv6Client says that the client connects over IPv6, so the API's balancer stays dualstack.
@@ -224,7 +226,7 @@ func (s *story) step() {
 	case s.migrating():
 		kinds = append(kinds, s.startLastingFault, s.tweakSpec, s.steerMigration)
 	case s.theme == edits:
-		kinds = append(kinds, s.reshapeSpec, s.reshapeSpec, s.reshapeSpec, s.reshapeSpec, s.tweakSpec, s.putBadSpec, s.editByHand)
+		kinds = append(kinds, s.reshapeSpec, s.reshapeSpec, s.reshapeSpec, s.reshapeSpec, s.tweakSpec, s.tweakSpec, s.mistypeAllow, s.putBadSpec, s.editByHand)
 	default:
 		kinds = append(kinds, s.moveNodes, s.tweakSpec, s.putBadSpec, s.editByHand, s.editByHand)
 	}

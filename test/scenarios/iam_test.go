@@ -107,6 +107,7 @@ func TestARoleMayTouchOnlyWhatIsOursOrOffered(t *testing.T) {
 			check("a zone that was not granted", c.record(otherZone, "api.example.org"), false)
 			pair("an internet-facing balancer", c.create("internet-facing", r.VPC.Public), c.create("internal", r.VPC.Private))
 			pair("writing a spec", c.parameter(names.Specs), c.parameter(names.Accepted))
+			check("approving a spec", c.parameter(names.Approved), false)
 			pair("offering what it owns", c.tag(ours.ARN, names.TagAllow), c.tag(ours.ARN, "team"))
 			check("taking what is offered", c.tag(offered.group, names.TagDeployment), false)
 			check("registering without consent", c.register(theirs.group, nodes[0]), false)
@@ -121,6 +122,10 @@ func TestARoleMayTouchOnlyWhatIsOursOrOffered(t *testing.T) {
 			r.Check(operator.tag(resource, names.TagAllow))
 		}
 		r.Check(operator.parameter(names.Specs))
+		r.Check(operator.parameter(names.Approved))
+		if err := as("reader").parameter(names.Approved); !cloud.Denied(err) {
+			r.T.Errorf("a reader's approval: %v", err)
+		}
 		r.Check(roleCalls{r.T.Context(), r.Config(r.Stack.Caller(events.Reconcile))}.create("internet-facing", r.VPC.Public)) // the rig's stack has the prop
 	})
 }

@@ -21,8 +21,8 @@ resource "aws_ssm_parameter" "spec" {
   })
 }
 
-# This fails the apply if the spec is not valid. It follows the value, since the
-# provider plans no new version for an edit, and so would run it one apply late.
+# This fails the apply if the spec is not valid, or is held. It follows the value, since
+# the provider plans no new version for an edit, and so would run it one apply late.
 resource "terraform_data" "endpoint" {
   triggers_replace = aws_ssm_parameter.spec.insecure_value
 
@@ -58,7 +58,7 @@ resource "aws_autoscaling_group" "nodes" {
   tag {
     key                 = "fairlead:allow"
     value               = "fairlead"
-    propagate_at_launch = false
+    propagate_at_launch = true # steps run only on instances with the tag
   }
 }
 

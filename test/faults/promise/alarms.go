@@ -58,6 +58,9 @@ func (c *Checker) conditions(path path) (all []condition) {
 	case !path.serves():
 		all = append(all, condition{"being down", CheckedDown, NothingIsSilent, noHealthyTarget, 0, 6 * time.Minute})
 	}
+	if slices.Contains(c.unapproved, c.source) {
+		all = append(all, condition{"an edit being held", CheckedHeld, NothingIsSilent, criticalFinding, 0, 6 * time.Minute})
+	}
 	if s.State == "frozen" {
 		return all
 	}

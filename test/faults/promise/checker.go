@@ -88,8 +88,10 @@ type Checker struct {
 	foreign   []foreignResource
 	client    client
 	neighbour string
-	silent    bool
-	lastItem  map[string]item
+	// unapproved are the texts of the specs that must be held.
+	unapproved []string
+	silent     bool
+	lastItem   map[string]item
 }
 
 // Watch starts to watch a cluster. Call it before anything else intercepts calls.
@@ -131,6 +133,7 @@ func (c *Checker) lookAndJudge() {
 	c.countSweeps()
 	c.judgeExpiries()
 	c.judgeEtcd()
+	c.judgeEdits()
 	c.watchConditions()
 	c.reportOverdue()
 	c.judgeConnections()

@@ -60,6 +60,9 @@ func (n *node) mayFail(cause Cause) {
 
 // excuses lists what applies now. The failures are those since the last look, which may show what was too brief to sample.
 func (c *Checker) excuses(failures []sim.Failure) []excuse {
+	if c.unapprovedInEffect() {
+		return nil
+	}
 	return slices.Concat(c.handEditExcuses(), c.nodeExcuses(failures), c.quorumExcuse(), c.noHealthyTargetExcuse(failures))
 }
 

@@ -130,7 +130,7 @@ func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, re
 		}
 		d.equal(fmt.Sprintf("%s:%d", live.Name, l.Port),
 			fmt.Sprint(g.TargetType, g.Port, g.HealthCheck.Protocol, g.HealthCheck.Path, g.HealthCheck.Interval, g.Attributes["deregistration_delay.timeout_seconds"]),
-			fmt.Sprint(want.TargetType, l.TargetPort, want.HealthCheck.Protocol, want.HealthCheck.Path, want.HealthCheck.Interval, strconv.Itoa(s.Nodes.Drain)))
+			fmt.Sprint(want.TargetType, l.TargetPort, want.HealthCheck.Protocol, want.HealthCheck.Path, want.HealthCheck.Interval, strconv.Itoa(int(s.Nodes.Drain))))
 		d.equal(fmt.Sprintf("%s:%d protocol", live.Name, l.Port), got.Protocol+got.Certificate, l.Protocol+l.Certificate)
 		d.unless(hasHealthyTarget(g), "%s:%d has no healthy target", live.Name, l.Port)
 	}

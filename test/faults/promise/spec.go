@@ -2,6 +2,7 @@ package promise
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -25,7 +26,7 @@ type Nodes struct {
 	ReadyTag       string            `json:"readyTag,omitempty"`
 	SecurityGroup  string            `json:"securityGroup,omitempty"`
 	Max            int               `json:"max"`
-	Drain          int               `json:"drain"`
+	Drain          Seconds           `json:"drain"`
 	LaunchTimeout  int               `json:"launchTimeout"`
 	LastNodeHold   int               `json:"lastNodeHold"`
 	QueueTimeout   int               `json:"queueTimeout"`
@@ -60,6 +61,7 @@ type Record struct {
 // HealthCheck is a balancer's healthCheck.
 type HealthCheck struct {
 	Protocol string `json:"protocol"`
+	Port     int32  `json:"port,omitempty"`
 	Path     string `json:"path,omitempty"`
 	Interval int32  `json:"interval"`
 }
@@ -118,7 +120,19 @@ func (b Balancer) listens(port int32) bool {
 	return slices.ContainsFunc(b.Listeners, func(l Listener) bool { return l.Port == port })
 }
 
-func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
+// Seconds is a time that is written with its unit, as one under a minute must be.
+type Seconds int
+
+// MarshalText adds the unit.
+func (s Seconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%ds", s), nil }
+
+// UnmarshalText takes it off.
+func (s *Seconds) UnmarshalText(text []byte) error {
+	_, err := fmt.Sscanf(string(text), "%ds", s)
+	return err
+}
+
+func seconds[N ~int](n N) time.Duration { return time.Duration(n) * time.Second }
 
 func first[T any](list []T, match func(T) bool) (found T, ok bool) {
 	if at := slices.IndexFunc(list, match); at >= 0 {

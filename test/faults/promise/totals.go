@@ -20,12 +20,13 @@ const (
 	CheckedUnknown  Check = "alarms due for a cluster whose health could not be read"
 	CheckedStall    Check = "alarms due for a stalled roll"
 	CheckedSlip     Check = "alarms due for a wrong selector or a lost consent tag"
+	CheckedHeld     Check = "alarms due for a held edit"
 	CheckedSpot     Check = "Spot notices that had to start a drain"
 	CheckedEviction Check = "etcd members evicted"
 )
 
 // Checks lists them.
-var Checks = []Check{CheckedFloor, CheckedCancel, CheckedGood, CheckedDown, CheckedUnknown, CheckedStall, CheckedSlip, CheckedSpot, CheckedEviction}
+var Checks = []Check{CheckedFloor, CheckedCancel, CheckedGood, CheckedDown, CheckedUnknown, CheckedStall, CheckedSlip, CheckedHeld, CheckedSpot, CheckedEviction}
 
 // Totals are what one or more runs saw.
 type Totals struct {

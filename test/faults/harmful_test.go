@@ -1,0 +1,54 @@
+package faults
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/test/faults/promise"
+)
+
+// harmfulEdits each cut traffic in a cluster that serves. The first does so even while no node is healthy.
+var harmfulEdits = []func(*promise.Spec){
+	func(s *promise.Spec) { s.LoadBalancers[0].Allow = []string{"192.168.0.0/24"} },
+	func(s *promise.Spec) {
+		s.LoadBalancers[0].HealthCheck = promise.HealthCheck{Protocol: "TCP", Port: 22, Interval: 10}
+	},
+	func(s *promise.Spec) { s.LoadBalancers[0].CrossZone = false },
+	func(s *promise.Spec) { s.Nodes.GroupTags, s.Nodes.Groups = nil, []string{"mistyped"} },
+	func(s *promise.Spec) { s.Nodes.ReadyTag = "mistyped" },
+	func(s *promise.Spec) { s.Nodes.Drain = 1 },
+	func(s *promise.Spec) { s.Nodes.QueueTimeout = 60 },
+}
+
+// putHarmful stores an edit that nobody means or approves, as Terraform or the console would.
+func (s *story) putHarmful(edit func(*promise.Spec)) {
+	wrong := s.spec
+	wrong.LoadBalancers = slices.Clone(wrong.LoadBalancers)
+	edit(&wrong)
+	s.Note("by mistake, the spec is now %s", wrong.Text())
+	s.check.MustBeHeld(wrong.Text())
+	s.Put(wrong.Text())
+}
+
+// mistypeAllow leaves a mistyped allow in place for a while, under whatever faults stand.
+func (s *story) mistypeAllow() {
+	if s.parameter(names.Accepted) != s.spec.Text() || !s.check.PathIntact() {
+		return // the client has nothing to lose yet
+	}
+	s.putHarmful(harmfulEdits[0])
+	s.maybeMoveNodes()
+	time.Sleep(s.upTo(8 * time.Minute))
+	s.store()
+}
+
+// storeHarmless stores an edit that cuts nothing, and so must take effect with no approval.
+func (s *story) storeHarmless() {
+	if s.parameter(names.Accepted) != s.lastMeant {
+		s.store() // it would bring an earlier edit's cuts with it
+		return
+	}
+	s.Note("with no approval, the spec is now %s", s.spec.Text())
+	s.lastMeant = s.spec.Text()
+	s.Put(s.lastMeant)
+}
