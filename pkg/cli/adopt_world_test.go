@@ -145,7 +145,7 @@ func (o *operator) loneNodes(node sim.Node) (ids []string) {
 }
 
 // ownMarks matches the lines of a dump that hold Fairlead's own tags and hooks.
-var ownMarks = regexp.MustCompile(`(?m)^.* (tag fairlead:|hook \{Name:fairlead-).*\n`)
+var ownMarks = regexp.MustCompile(`(?m)^.* (tag fairlead:|attribute deletion_protection|hook \{Name:fairlead-).*\n`)
 
 // configuration is every balancer, listener, target, attribute, attachment, rule and record, without Fairlead's tags and hooks.
 func (o *operator) configuration() string { return ownMarks.ReplaceAllString(o.Dump(), "") }

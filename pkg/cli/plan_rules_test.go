@@ -37,7 +37,7 @@ func (o *operator) editCuts(want bool, from, text string) plan {
 	time.Sleep(time.Minute)
 	o.Unbroken(before)
 	client, p := connect(), o.planOf(text)
-	o.Put(text)
+	o.PutApproved(text)
 	time.Sleep(15 * time.Minute)
 	marked := slices.ContainsFunc(p.Cuts, func(h forecast.Harm) bool { return h.When == forecast.Now })
 	if counts := client.Stop(); marked != want || (counts.Failed > 0) != want {
@@ -105,9 +105,9 @@ func TestAPlanMarksTheEndOfPreservedAddressesWhereNodesAdmitOnlyClients(t *testi
 				o.nodesAdmitting(sim.TCP(6443, office), sim.TCP(10259, o.VPC.CIDR))
 				o.Put(apiWith(public, office, true))
 				time.Sleep(20 * time.Minute)
-				o.Put(apiWith(public, c.allow, true))
+				o.PutApproved(apiWith(public, c.allow, true))
 				time.Sleep(5 * time.Minute)
-				if p := o.planOf(apiWith(public, c.allow, true)); (len(p.Risks) > 0) != c.atRisk {
+				if p := o.planOf(apiWith(public, c.allow, true)); slices.ContainsFunc(p.Risks, func(h forecast.Harm) bool { return h.When == forecast.Now }) != c.atRisk {
 					o.T.Errorf("with no edit the risks are %v", p.Risks)
 				}
 				o.editCuts(true, sim.Internet, apiWith(public, c.allow, false))

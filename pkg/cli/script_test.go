@@ -162,6 +162,8 @@ var steps = map[string]func(o *operator, ts *testscript.TestScript, args []strin
 	"put":      func(o *operator, ts *testscript.TestScript, args []string) { o.PutFor(args[0], expanded(ts, args[1])) },
 	"boot":     func(o *operator, ts *testscript.TestScript, args []string) { o.Boot(expanded(ts, args[0])) },
 	"converge": func(o *operator, _ *testscript.TestScript, _ []string) { o.Converge() },
+	// approve-edits has boot approve each spec from now on.
+	"approve-edits": func(o *operator, _ *testscript.TestScript, _ []string) { o.ApproveEdits() },
 	// put-encrypted CLUSTER FILE stores a spec as a SecureString.
 	"put-encrypted": func(o *operator, ts *testscript.TestScript, args []string) {
 		rig.Must(o.SSM.PutParameter(o.T.Context(), &ssm.PutParameterInput{

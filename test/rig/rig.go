@@ -54,8 +54,9 @@ type Rig struct {
 	Route53     *route53.Client
 	SSM         *ssm.Client
 
-	log      logBuffer
-	lastPlan atomic.Pointer[madePlan]
+	approving bool
+	log       logBuffer
+	lastPlan  atomic.Pointer[madePlan]
 }
 
 // Run runs a test body, called a story, in simulated time. If it fails, the timeline, the functions' log and the last plan are printed.

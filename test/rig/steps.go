@@ -24,7 +24,15 @@ func (r *Rig) Nodes(size int) []string {
 }
 
 // Put stores Cluster's spec.
-func (r *Rig) Put(spec string) { r.PutFor(Cluster, spec) }
+func (r *Rig) Put(spec string) {
+	if r.approving {
+		r.Approve(spec)
+	}
+	r.PutFor(Cluster, spec)
+}
+
+// ApproveEdits has Put approve each spec from now on. It is for a story about what follows an edit that cuts traffic.
+func (r *Rig) ApproveEdits() { r.approving = true }
 
 // Putf stores a formatted spec.
 func (r *Rig) Putf(format string, args ...any) { r.Put(fmt.Sprintf(format, args...)) }
@@ -32,7 +40,7 @@ func (r *Rig) Putf(format string, args ...any) { r.Put(fmt.Sprintf(format, args.
 // PutApproved approves a spec of Cluster and stores it, as an operator does who means its cuts.
 func (r *Rig) PutApproved(spec string) {
 	r.Approve(spec)
-	r.Put(spec)
+	r.PutFor(Cluster, spec)
 }
 
 // Approve approves a spec of Cluster.

@@ -15,6 +15,7 @@ import (
 
 func TestStatusNamesTheSpecInEffectWhileTheAcceptedCopyCannotBeWritten(t *testing.T) {
 	nodeStory(t, 1, 1, func(r *rig.Rig, _ []string) {
+		r.ApproveEdits()
 		mend := failCalls(r, func(c sim.Call) bool {
 			put, ok := c.Input.(*ssm.PutParameterInput)
 			return ok && *put.Name == names.Default.Parameter(names.Accepted, rig.Cluster)

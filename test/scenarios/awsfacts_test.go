@@ -23,6 +23,7 @@ func TestOneEditAddsDualstackAndAnIPv6Address(t *testing.T) {
 
 func TestTheIPv6GatewaySettingIsSentOnlyWhileTheBalancerIsDualstack(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		const key, fields = "ipv6.deny_all_igw_traffic", "deletionProtection: false, attributes: {ipv6.deny_all_igw_traffic: false}"
 		e.Nodes(3)
 		e.store(fields)
@@ -47,6 +48,7 @@ func TestDroppingALogWhoseBucketWasEmptyTurnsItOff(t *testing.T) {
 
 func TestProxyProtocolTurnedOnByHandIsAFinding(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		const key = "proxy_protocol_v2.enabled"
 		e.start("healthCheck: {protocol: TCP}")
 		rig.Must(e.ELB.ModifyTargetGroupAttributes(e.T.Context(), &elb.ModifyTargetGroupAttributesInput{

@@ -23,6 +23,7 @@ func (e *editor) theirBalancer(name string) {
 
 func TestABalancerAddedLaterGetsTheNodes(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		e.top = "preset: rke2"
 		nodes := e.start("")
 		before, client := e.Dump(), e.client(sim.Client{})

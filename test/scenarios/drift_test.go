@@ -116,6 +116,7 @@ func TestARepairThatKeepsComingBackIsReported(t *testing.T) {
 
 func TestPausedReportsDriftAndStillRollsNodes(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		nodes := e.start("")
 		before := e.api()
 		e.top = "state: paused"

@@ -14,6 +14,7 @@ import (
 
 func TestAnExtraListenerComesAndGoesBesideTheAPI(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		nodes := e.start("deletionProtection: false")
 		before, client := e.Dump(), e.client(sim.Client{})
 		e.apply("extraListeners: [{port: 443, targetPort: 8443}]")

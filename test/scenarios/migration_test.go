@@ -226,6 +226,7 @@ func TestIPv6ClientsMoveWithTheRest(t *testing.T) {
 func TestTheFirstEndpointFollowsAChainOfReplacements(t *testing.T) {
 	t.Parallel()
 	rig.Run(t, 4, func(r *rig.Rig) {
+		r.ApproveEdits()
 		r.Nodes(3)
 		r.Boot(moveSpec("{name: api, deletionProtection: false}"))
 		first := r.Endpoint("api")

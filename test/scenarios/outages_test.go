@@ -43,6 +43,7 @@ func TestNodesAreReplacedWithoutAFailedConnectionWhile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			nodeStory(t, 1, 3, func(r *rig.Rig, nodes []string) {
+				r.ApproveEdits()
 				before := r.Live("api")
 				outage.begin(r)
 				time.Sleep(time.Minute)
@@ -63,7 +64,7 @@ func TestNodesAreReplacedWithoutAFailedConnectionWhile(t *testing.T) {
 func TestAnInvalidSpecsFindingCarriesItsErrors(t *testing.T) {
 	nodeStory(t, 2, 1, func(r *rig.Rig, _ []string) {
 		r.Put("nodes: {autoScalingGroups: [cp], drian: 1m}\nloadBalancers: [{name: api, scheme: sideways}]")
-		if f := r.Finding(finding.SpecInvalid); !strings.Contains(f.Cause, "drian") || !strings.Contains(f.Cause, "sideways") {
+		if f := r.Finding(finding.SpecInvalid); !strings.Contains(f.Cause, "did you mean drain?") || !strings.Contains(f.Cause, "scheme (line 2): must be internal or") {
 			r.T.Errorf("the finding is %v", f)
 		}
 		if s := r.Status(); s.Spec.Version != 1 || s.Seen.Version != 2 {
@@ -75,6 +76,7 @@ func TestAnInvalidSpecsFindingCarriesItsErrors(t *testing.T) {
 
 func TestAStaleReadOfAnOlderSpecIsRefused(t *testing.T) {
 	nodeStory(t, 3, 1, func(r *rig.Rig, _ []string) {
+		r.ApproveEdits()
 		path := names.Default.Parameter(names.Specs, rig.Cluster)
 		older := rig.Must(r.SSM.GetParameters(r.T.Context(), &ssm.GetParametersInput{Names: []string{path}})).Parameters[0]
 		older.Version = 7 // versions restart when a parameter is deleted, so only the time tells
@@ -154,6 +156,7 @@ func TestGroupsKeepScalingAndNodesKeepServingWithFairleadDead(t *testing.T) {
 
 func TestABrokenClusterDoesNotHoldUpAHealthyOne(t *testing.T) {
 	nodeStory(t, 7, 3, func(r *rig.Rig, nodes []string) {
+		r.ApproveEdits()
 		r.AddGroup(sim.Group{Name: "hung", Size: 1, Tags: rig.Consent()})
 		r.PutFor("a-hung", strings.Replace(rig.Minimal, "[cp]", "[hung]", 1))
 		r.PutFor("a-garbled", "\t{]")

@@ -30,6 +30,7 @@ func (e *editor) changeRecord(action r53types.ChangeAction, set r53types.Resourc
 
 func TestRecordsAreAddedRepairedAndRemoved(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		api, internal := e.record("API.example.com."), e.record("internal.example.com")
 		e.start("dns: [%s]", api)
 		client := e.client(sim.Client{Name: "api.example.com"})
@@ -52,6 +53,7 @@ func TestRecordsAreAddedRepairedAndRemoved(t *testing.T) {
 
 func TestARecordThatPointsElsewhereIsLeftAlone(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		e.changeRecord("CREATE", r53types.ResourceRecordSet{
 			Name: new("api.example.com"), Type: "CNAME", TTL: new(int64(60)), ResourceRecords: []r53types.ResourceRecord{{Value: new("old.example.net")}},
 		})
@@ -68,6 +70,7 @@ func TestARecordThatPointsElsewhereIsLeftAlone(t *testing.T) {
 
 func TestDualstackComesAndGoesWithItsRecords(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		dns := "dns: [" + e.record("api.example.com") + "]"
 		six := sim.Client{Name: "api.example.com", From: "2001:db8:1::99"}
 		e.start("deletionProtection: false, %s", dns)

@@ -6,13 +6,18 @@ import (
 	"testing"
 	"time"
 
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
 
 func TestAllowAdmitsEachKindOfSourceAndNobodyElse(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		bastions := e.AddSecurityGroup(sim.SecurityGroup{})
 		bastion := e.AddInstance(sim.Instance{Node: sim.Node{SecurityGroups: []string{bastions}}})
 		clients := map[string]string{"vpc": "10.0.255.10", "172.16.0.0/16": "172.16.0.9", e.AddPrefixList("192.168.0.0/24"): "192.168.0.9", bastions: bastion}
@@ -31,6 +36,7 @@ func TestAllowAdmitsEachKindOfSourceAndNobodyElse(t *testing.T) {
 
 func TestEachPortMayHaveItsOwnAllow(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		e.start("scheme: internet-facing, allow: [203.0.113.0/24], extraListeners: [{port: 8132, allow: [natGateways]}]")
 		e.admits(sim.Client{From: sim.Internet}, true)
 		e.admits(sim.Client{}, false)
@@ -44,6 +50,7 @@ func TestEachPortMayHaveItsOwnAllow(t *testing.T) {
 
 func TestASourceThatAWSRefusesShutsNobodyOut(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		e.start("")
 		client := e.client(sim.Client{})
 		e.store("allow: [pl-0123456789abcdef0], crossZone: false")
@@ -116,9 +123,15 @@ func TestAnNLBBornWithoutGroupsNeverGetsAny(t *testing.T) {
 	runEditor(t, func(e *editor) {
 		nodes := e.closedNodes(rig.Consent())
 		e.nodes = "securityGroup: " + nodes
-		e.apply("allow: []")
+		rig.Must(e.ELB.CreateLoadBalancer(e.T.Context(), &elb.CreateLoadBalancerInput{ // as adopt leaves it
+			Name: new("adopted"), Type: "network", Scheme: "internal", Subnets: e.VPC.Private, Tags: []elbtypes.Tag{
+				{Key: new(names.TagDeployment), Value: new(string(names.Default))}, {Key: new(names.TagCluster), Value: new(rig.Cluster)}, {Key: new(names.TagBalancer), Value: new("api")},
+			},
+		}))
+		time.Sleep(time.Minute)
+		e.apply("awsName: adopted, allow: []")
 		e.same("the nodes' rules", e.tcpRules(e.firewall(nodes).Ingress), []string{"6443 " + e.VPC.CIDR})
-		e.store("extraListeners: [{port: 8132}]")
+		e.store("awsName: adopted, extraListeners: [{port: 8132}]")
 		e.settle(finding.ImmutableChange)
 		e.finds(finding.ImmutableChange, "security groups", "replaces: {loadBalancer: api}")
 		e.same("groups", len(e.api().SecurityGroups), 0)
@@ -129,6 +142,7 @@ func TestAnNLBBornWithoutGroupsNeverGetsAny(t *testing.T) {
 
 func TestAnNLBThatCannotLoseItsLastGroupStillReachesNewPorts(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		e.start("")
 		client := e.client(sim.Client{})
 		e.store("allow: [], healthCheck: {port: 10259}")
@@ -151,6 +165,7 @@ func TestAnAllowMeantForAnInternalBalancerNeverOpensAPublicOne(t *testing.T) {
 
 func TestRulesOnTheNodesGroupLeaveOthersAlone(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		const ssh = "22 172.16.0.0/16"
 		nodes := e.closedNodes(rig.Consent(), sim.TCP(22, "172.16.0.0/16"))
 		e.nodes = "securityGroup: " + nodes
@@ -228,6 +243,7 @@ func TestClientAddressesArePreservedOnlyOnceTheNodesAdmitThem(t *testing.T) {
 
 func TestANodeReachesItselfThroughItsBalancer(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		self := sim.Client{From: e.Nodes(1)[0]}
 		e.apply("")
 		e.admits(self, true)

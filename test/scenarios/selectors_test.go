@@ -54,6 +54,7 @@ func TestSelectorsAddUpAndTheirTextIsOnlyText(t *testing.T) {
 
 func TestTooManyNodesAreTakenForAWrongSelector(t *testing.T) {
 	nodeStory(t, 2, 3, func(r *rig.Rig, nodes []string) {
+		r.ApproveEdits()
 		r.AddGroup(sim.Group{Name: "workers", Size: 10, Tags: rig.Consent()})
 		r.Put("nodes: {autoScalingGroupTags: {'fairlead:allow': fairlead}}\nloadBalancers: [{name: api}]")
 		r.Finding(finding.TooManyNodes)

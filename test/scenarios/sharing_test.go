@@ -15,6 +15,7 @@ import (
 func TestANodeRuleThatTwoBalancersShareGoesWithTheLast(t *testing.T) {
 	t.Parallel()
 	rig.Run(t, 1, func(r *rig.Rig) {
+		r.ApproveEdits()
 		front := r.AddSecurityGroup(sim.SecurityGroup{Name: "front", Ingress: []sim.Rule{sim.TCP(6443, r.VPC.CIDR)}})
 		nodes := r.AddSecurityGroup(sim.SecurityGroup{Name: "nodes", Tags: rig.Consent()})
 		r.AddGroup(sim.Group{Name: rig.Group, Size: 2, Tags: rig.Consent(), Node: sim.Node{SecurityGroups: []string{nodes}}})

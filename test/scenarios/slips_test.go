@@ -39,6 +39,7 @@ func TestASlipAndThenARollPagesAndFailsNoConnection(t *testing.T) {
 		for j, strategy := range []sim.Strategy{sim.LaunchFirst, sim.TerminateFirst} {
 			t.Run(fmt.Sprint(c.name, ", ", strategy), func(t *testing.T) {
 				nodeStory(t, uint64(31+2*i+j), 3, func(r *rig.Rig, old []string) {
+					r.ApproveEdits()
 					client, start := r.Connect(sim.Client{Name: r.Endpoint("api")}), time.Now()
 					c.slip(r)
 					time.Sleep(2 * time.Minute)

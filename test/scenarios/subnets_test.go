@@ -83,6 +83,7 @@ func TestDefaultSubnetsFollowNodesIntoZonesButNotOut(t *testing.T) {
 
 func TestAFilterKeepsItsChoiceAndReportsNoMatch(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		const filter = `deletionProtection: false, subnets: [{filters: [{name: "tag:tier", values: [%s]}]}]`
 		twin := e.AddSubnet(sim.Subnet{Zone: sim.ZoneA, Tags: sim.Tags{"tier": "private"}})
 		e.start(filter, `"priv*"`)
@@ -101,6 +102,7 @@ func TestAFilterKeepsItsChoiceAndReportsNoMatch(t *testing.T) {
 
 func TestZonesGrowShrinkAndSwapUnderTraffic(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		private, public := e.VPC.Private, e.VPC.Public
 		move := func(subnets []string, findings ...finding.Code) {
 			e.T.Helper()
@@ -140,6 +142,7 @@ func TestTheZoneOfTheOnlyHealthyNodesStays(t *testing.T) {
 
 func TestElasticIPsSurviveGrowthAndMoveBetweenZones(t *testing.T) {
 	runEditor(t, func(e *editor) {
+		e.ApproveEdits()
 		public, first, second := e.VPC.Public, e.AddElasticIP(), e.AddElasticIP()
 		const fields = "scheme: internet-facing, allow: [203.0.113.0/24], deletionProtection: false, subnets: [%s]"
 		at := func(zone int, address string) string {

@@ -186,6 +186,7 @@ func TestReleaseIsBlockedWhereItWouldNotLeaveAWorkingCluster(t *testing.T) {
 func TestWhatTheSpecDropsStaysUnderDeletionProtection(t *testing.T) {
 	t.Parallel()
 	rig.Run(t, 6, func(r *rig.Rig) {
+		r.ApproveEdits()
 		m := moveStory{Rig: r}
 		r.Nodes(3)
 		r.Boot(moveSpec("{name: api, deletionProtection: false}"))

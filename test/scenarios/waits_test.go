@@ -68,6 +68,7 @@ func TestAMigrationDoesNotSwitchFromThreeHealthyNodesToOne(t *testing.T) {
 func TestAZoneIsLeftOnlyOnceTheNewOneIsInService(t *testing.T) {
 	t.Parallel()
 	rig.Run(t, 1, func(r *rig.Rig) {
+		r.ApproveEdits()
 		r.Nodes(3)
 		in := func(a, b int) string {
 			return moveSpec("{name: api, deletionProtection: false, subnets: [" + r.VPC.Private[a] + ", " + r.VPC.Private[b] + "]}")
@@ -87,6 +88,7 @@ func TestAZoneIsLeftOnlyOnceTheNewOneIsInService(t *testing.T) {
 func TestIPv6AddressesStayUntilTheAAAARecordHasExpired(t *testing.T) {
 	t.Parallel()
 	rig.Run(t, 1, func(r *rig.Rig) {
+		r.ApproveEdits()
 		m := moveStory{Rig: r}
 		r.Nodes(3)
 		r.Boot(moveSpec(m.entry("api", "deletionProtection: false, ipAddressType: dualstack")))

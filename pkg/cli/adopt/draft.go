@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -132,6 +133,9 @@ func (in Input) describeLive(d *Draft) error {
 	}
 	for _, action := range changes {
 		d.note("a spec can't keep every live value, and applying this one will %s", action.Change())
+	}
+	if in.Live.Attributes.Value[attribute.DeletionProtection] != "true" {
+		d.note("applying this spec turns the balancer's deletion protection on")
 	}
 	in.noteConsequences(d, s.Nodes, listeners)
 	d.note("stop the tool that made it from managing it and its target groups, or the two will undo each other's changes")

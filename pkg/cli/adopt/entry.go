@@ -37,7 +37,7 @@ func liveEntry(name string, live balancer.Balancer, listeners []listener) spec.L
 		Name: name, AWSName: live.Name, Type: live.Type, Scheme: live.Scheme, IPAddressType: live.IPAddressType,
 		SecurityGroups: slices.Sorted(slices.Values(live.SecurityGroups)), Attributes: attribute.Balancer.Unusual(attributes),
 		CrossZone:          !nlb || attributes[attribute.CrossZone] == "true",
-		DeletionProtection: true, // whatever it has now, or one stray state: absent would delete it
+		DeletionProtection: attributes[attribute.DeletionProtection] == "true",
 	}
 	if attributes[attribute.AccessLogsEnabled] == "true" {
 		b.AccessLogs = &spec.AccessLogs{Bucket: attributes[attribute.AccessLogsBucket], Prefix: attributes[attribute.AccessLogsPrefix]}

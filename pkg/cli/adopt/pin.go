@@ -30,7 +30,10 @@ func (in Input) addEntry(s spec.Spec, name string, listeners []listener) (text [
 			changes = append(changes, action)
 		}
 	}
-	return text, changes, nil
+	// This is the one live value that is not kept: without the protection, one stray state: absent would delete the balancer.
+	s.LoadBalancers[len(s.LoadBalancers)-1].DeletionProtection = true
+	text, _, err = format(s)
+	return text, changes, err
 }
 
 // otherSettings objects to a listener that makes no valid spec, or of which Fairlead would change more than an
