@@ -59,7 +59,7 @@ func playSpecs(t *testing.T, seed uint64, edits ...int) (out specsOutcome) {
 			if i > 0 {
 				clients = clientsThatGetThrough(r)
 			}
-			r.Put(text)
+			r.PutApproved(text)
 			time.Sleep(time.Minute)
 			r.Until(3*time.Hour, "convergence", func(s engine.Status) bool { return s.Converged })
 			time.Sleep(6 * time.Minute) // for the targets to be checked
