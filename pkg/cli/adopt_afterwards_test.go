@@ -36,7 +36,8 @@ func TestAnAdoptedTargetGroupThatItsGroupFillsCanBeDetached(t *testing.T) {
 func TestAListenerThatAdoptLeftOutlivesTheCluster(t *testing.T) {
 	operate(t, func(o *operator) {
 		o.buildWithIngress()
-		text := o.takeOver("--port", "6443").stdout
+		text := strings.Replace(o.takeOver("--port", "6443").stdout, "    awsName:", "    deletionProtection: false\n    awsName:", 1)
+		o.applySpec(text)
 		ingress := o.Connect(sim.Client{Name: o.theirs().DNSName, Port: 443, Every: 3 * time.Second})
 		if got := o.run("destroy", "prod", "--yes"); got.code != 1 || !strings.Contains(got.stderr, "someone else's listener on port 443") {
 			o.T.Errorf("destroy gave %+v, want a refusal", got)

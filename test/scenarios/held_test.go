@@ -51,9 +51,9 @@ func TestAnEditThatCutsIsHeldAndPagesWhileNodesComeAndGo(t *testing.T) {
 	for cause, edit := range map[string]string{
 		"10.0.0.0/16 is no longer admitted": mistypedAllow,
 		"probes port 22":                    minimalWith("", "healthCheck: {protocol: TCP, port: 22}"),
-		"nodes/queueTimeout":                minimalWith("queueTimeout: 8s", ""),
+		"nodes.queueTimeout":                minimalWith("queueTimeout: 8s", ""),
 		"may leave 1 of 3 nodes":            minimalWith("maxUnavailable: 2", ""),
-		"nodes/drain":                       minimalWith("drain: 5s", ""),
+		"nodes.drain":                       minimalWith("drain: 5s", ""),
 	} {
 		t.Run(cause, func(t *testing.T) {
 			nodeStory(t, 1, 3, func(r *rig.Rig, _ []string) {

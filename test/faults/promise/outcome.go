@@ -126,7 +126,7 @@ func (c *Checker) balancer(d *diff, s Spec, want Balancer, live sim.Balancer, re
 		g := got.TargetGroup
 		// If the last nodes fail while a new check is on trial, nothing can tell that the check was innocent.
 		if c.hadNoHealthyTarget && c.status().has("health-check-undone") {
-			want.HealthCheck = HealthCheck{g.HealthCheck.Protocol, g.HealthCheck.Path, g.HealthCheck.Interval}
+			want.HealthCheck = HealthCheck{Protocol: g.HealthCheck.Protocol, Path: g.HealthCheck.Path, Interval: g.HealthCheck.Interval}
 		}
 		d.equal(fmt.Sprintf("%s:%d", live.Name, l.Port),
 			fmt.Sprint(g.TargetType, g.Port, g.HealthCheck.Protocol, g.HealthCheck.Path, g.HealthCheck.Interval, g.Attributes["deregistration_delay.timeout_seconds"]),
