@@ -2,12 +2,12 @@
 resources:
   AWS::CloudWatch::Alarm: 4
   AWS::DynamoDB::Table: 1
-  AWS::Events::Rule: 9
+  AWS::Events::Rule: 10
   AWS::IAM::ManagedPolicy: 5
   AWS::IAM::Role: 3
   AWS::Lambda::EventInvokeConfig: 3
   AWS::Lambda::Function: 3
-  AWS::Lambda::Permission: 9
+  AWS::Lambda::Permission: 10
   AWS::Logs::LogGroup: 3
   AWS::SQS::Queue: 1
   AWS::SQS::QueuePolicy: 1
@@ -25,6 +25,7 @@ principals:
         Effect: Allow
         Resource:
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/clusters/*
+          - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/approved/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/accepted/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/ledger/*
       - Action: ssm:GetParametersByPath
@@ -312,7 +313,9 @@ principals:
           - ssm:DeleteParameter
           - ssm:PutParameter
         Effect: Allow
-        Resource: arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/clusters/*
+        Resource:
+          - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/clusters/*
+          - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/approved/*
       - Action:
           - autoscaling:CreateOrUpdateTags
           - ec2:CreateTags
@@ -349,6 +352,7 @@ principals:
         Effect: Allow
         Resource:
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/clusters/*
+          - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/approved/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/accepted/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/ledger/*
       - Action: ssm:GetParameters
@@ -436,6 +440,7 @@ principals:
         Effect: Allow
         Resource:
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/clusters/*
+          - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/approved/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/accepted/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/ledger/*
       - Action: ssm:GetParameters
@@ -517,6 +522,7 @@ principals:
         Effect: Allow
         Resource:
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/clusters/*
+          - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/approved/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/accepted/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/ledger/*
       - Action: ssm:GetParameters
@@ -790,6 +796,7 @@ principals:
         Effect: Allow
         Resource:
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/clusters/*
+          - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/approved/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/accepted/*
           - arn:aws:ssm:us-east-1:123456789012:parameter/fairlead/ledger/*
       - Action: ssm:GetParametersByPath
