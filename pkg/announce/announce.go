@@ -23,6 +23,8 @@ type Input struct {
 	Now     time.Time
 	// Partial means that a read failed, so that what is not seen may still be there.
 	Partial bool
+	// Served means that clients rely on the cluster. Until they do, and once it is being deleted, nothing pages.
+	Served bool
 
 	VerdictBefore, Verdict serving.Verdict
 	VerdictReason          string

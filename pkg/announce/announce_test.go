@@ -31,7 +31,7 @@ func (s *story) pass(in Input, want ...events.DetailType) []events.Published {
 	s.Helper()
 	var before Memory
 	_ = json.Unmarshal(s.stored, &before) // nothing is stored at first
-	in.Cluster = prod
+	in.Cluster, in.Served = prod, true
 	added, next := Changes(before, in)
 	s.stored, _ = json.Marshal(next)
 	if !slices.EqualFunc(added, want, func(e events.Published, kind events.DetailType) bool { return e.Type == kind }) {

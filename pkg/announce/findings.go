@@ -17,6 +17,9 @@ type findingKey struct {
 
 func (a *announcer) findings(before []findingKey) (standing []findingKey) {
 	for _, f := range finding.Sorted(a.Findings) {
+		if f.Severity == finding.Critical && !a.Served {
+			f.Severity = finding.Warning
+		}
 		key := findingKey{f.Code, f.Severity, f.Resource}
 		// Only sweeps look at the deployment as a whole, so such a finding would seem to end at each edit of a spec.
 		if slices.Contains(standing, key) || f.Code == finding.EventsUnsent || resource.Parse(f.Resource).Kind == resource.Deployment {

@@ -36,6 +36,8 @@ type Plan struct {
 	Holds     Holds
 	Needs     Needs
 	Summaries []Summary
+	// Deleting names the balancers that are being torn down, with nothing left in the way.
+	Deleting []string
 	// Serving means that each of the spec's listeners has a healthy target.
 	Serving bool
 	// Lagging means that something waits only for AWS's reads to show what has just been created.
@@ -59,7 +61,7 @@ func Converge(in Input) Plan {
 	}
 	// While anything is still to be done, it may be the rule that admits them.
 	if len(in.Spec.External)+len(c.out.plan.Actions) == 0 {
-		c.out.report(kubeletChecker{c.balancers, in.Snapshot.Networks, c.securityGroups, c.nodes}.findings()...)
+		c.out.report(kubeletChecker{c.balancers, in.Snapshot.Networks, c.securityGroups, c.nodes}.findings(in.Spec.Preset)...)
 	}
 
 	plan := c.out.finish(in.Partial)

@@ -37,7 +37,7 @@ func FilterKey(filters []spec.Filter) string { return fmt.Sprintf("%q", filters)
 // Query lists what a plan for this input depends on. It does not use the snapshots.
 func (in Input) Query() Query {
 	q := Query{Cluster: in.Cluster, VPC: in.Spec.VPC, SecurityGroups: slices.Clone(in.Spec.Nodes.SecurityGroups)}
-	q.NATGateways = onlyPublic(in.Spec) && len(in.Spec.LoadBalancers) > 0
+	q.NATGateways = len(in.Spec.External) == 0 && slices.ContainsFunc(in.Spec.LoadBalancers, func(b spec.LoadBalancer) bool { return b.Scheme == spec.InternetFacing })
 	q.Pools = member.ExternalPools(in.Spec, in.Members.Ledger)
 	for _, e := range in.entries() {
 		q.Balancers = add(q.Balancers, e.AWSName)

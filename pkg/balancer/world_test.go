@@ -76,6 +76,7 @@ type world struct {
 type node struct {
 	Zone           string
 	Lifecycle      member.Lifecycle
+	PublicIP       string   `yaml:"publicIP"`
 	SecurityGroups []string `yaml:"securityGroups"`
 }
 
@@ -294,7 +295,7 @@ func (w world) members() member.Snapshot {
 		n := w.Nodes[id]
 		groups[0].Members[id] = cmp.Or(n.Lifecycle, "InService")
 		instances = append(instances, member.Instance{
-			ID: id, Power: member.Running, Zone: n.Zone, VPC: vpc, IPv4: fmt.Sprintf("10.0.%d.10", i), SecurityGroups: n.SecurityGroups,
+			ID: id, Power: member.Running, Zone: n.Zone, VPC: vpc, IPv4: fmt.Sprintf("10.0.%d.10", i), SecurityGroups: n.SecurityGroups, PublicIPv4: n.PublicIP,
 		})
 	}
 	return member.Snapshot{Groups: member.Is(groups), Instances: known(instances, w.wasRead(resource.Instances))}

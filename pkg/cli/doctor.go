@@ -46,7 +46,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		}
 		in := doctor.Input{
 			Input: preview.Input, Changes: preview.Changes, Findings: preview.Findings, Summaries: preview.Balancers,
-			From: from, LocalPass: t.command("apply", "--local"),
+			LostMajority: preview.LostMajority, From: from, LocalPass: t.command("apply", "--local"),
 		}
 		a.err.Transient("reading the network")
 		t.readPaths(ctx, &in)

@@ -56,6 +56,11 @@ func TestDoctorNamesTheCause(t *testing.T) {
 		{name: "one sick node of three", harm: func(o *operator, _ sim.Balancer) {
 			o.SetNode(o.Members(rig.Group)[0].ID, func(n *sim.Node) { n.Sick = true })
 		}},
+		{name: "two sick nodes of three", link: "etcd", cause: "no majority", remedy: "end none of the others", harm: func(o *operator, _ sim.Balancer) {
+			for _, node := range o.Members(rig.Group)[:2] {
+				o.SetNode(node.ID, func(n *sim.Node) { n.Sick = true })
+			}
+		}},
 		{name: "record points elsewhere", link: "record", cause: "A other-", remedy: "replaces", harm: func(o *operator, _ sim.Balancer) {
 			o.point("api.example.com", o.otherNLB("other"))
 		}},

@@ -59,7 +59,7 @@ func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members 
 }
 
 func (p *pass) nextLedger(l look) ledger {
-	return ledger{Format: ledgerFormat, Spec: p.ledger.Spec, Previous: p.ledger.Previous, Held: p.ledger.Held, Ledger: l.upkeep.Ledger, Balancers: l.balancers.Ledger, Proven: p.judge(l).Proven}
+	return ledger{Format: ledgerFormat, Spec: p.ledger.Spec, Previous: p.ledger.Previous, Held: p.ledger.Held, Ledger: l.upkeep.Ledger, Balancers: l.balancers.Ledger, Past: p.judge(l).Past}
 }
 
 // finished reports whether nothing of a released or absent cluster is left to Fairlead.

@@ -26,7 +26,10 @@ type (
 func (s *sweep) logMetrics() {
 	critical, unserved := 0, 0
 	for cluster, status := range s.statuses {
-		critical += status.criticalFindings() + len(s.behind[cluster])
+		critical += len(s.behind[cluster])
+		if status.Served {
+			critical += status.criticalFindings()
+		}
 		if status.alarming(time.Now(), s.staleAfter) {
 			unserved++
 		}
@@ -52,6 +55,6 @@ func (s statusItem) criticalFindings() (count int) {
 // outages are the findings which say that clients may have nothing to reach.
 func outages(findings []finding.Finding) []finding.Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
-		return f.Code != finding.NoHealthyTarget && f.Code != finding.BalancerVanished
+		return f.Severity != finding.Critical || f.Code != finding.NoHealthyTarget && f.Code != finding.BalancerVanished
 	})
 }

@@ -38,6 +38,8 @@ type Preview struct {
 	Waiting   []member.Wait
 	Findings  []finding.Finding
 	Balancers []balancer.Summary
+	// LostMajority says how etcd has lost its majority, if it has.
+	LostMajority string
 	// Failures are the reads that failed. The table's is not among them: a preview can do without it.
 	Failures []cloud.Failure
 }
@@ -67,6 +69,7 @@ func (e *Engine) Preview(ctx context.Context, cluster string, text []byte) (Prev
 	p.tableErr = nil
 	status := p.status(l)
 	preview := Preview{Input: l.input, Previous: p.acceptedSpec(), Waiting: status.Waiting, Findings: status.Findings, Balancers: status.Balancers, Failures: l.failures}
+	preview.LostMajority = p.servingInput(l).LostMajority()
 	for _, a := range l.actions() {
 		preview.Changes = append(preview.Changes, a.Change())
 	}

@@ -37,7 +37,7 @@ func (p *pass) queueEvents(s *statusItem, before statusItem, l look) (added []ev
 	}
 	in := announce.Input{
 		Cluster: p.Cluster, Now: s.Checked, Partial: len(l.failures) > 0 || p.parametersErr != nil || p.ledgerErr != nil,
-		VerdictBefore: before.Verdict, Verdict: s.Verdict, VerdictReason: s.VerdictReason,
+		Served: s.Served, VerdictBefore: before.Verdict, Verdict: s.Verdict, VerdictReason: s.VerdictReason,
 		Stored: s.Seen.Version, StoredAt: s.Seen.Modified, Findings: s.Findings, Members: l.Input, Balancers: s.Balancers,
 	}
 	if s.Spec.Modified.After(before.Spec.Modified) {

@@ -15,6 +15,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/serving"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -36,8 +37,7 @@ type ledger struct {
 	Held heldEdit `json:"held,omitzero"`
 	member.Ledger
 	Balancers balancer.Ledger `json:"balancers,omitempty"`
-	// Proven are the parts of the paths that have ever been whole: see serving.Result.
-	Proven []string `json:"proven,omitempty"`
+	serving.Past
 }
 
 // previousSpec identifies an accepted copy. The ledger is written before the copy, so that a stale read of an

@@ -4,13 +4,13 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/activity"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/serving"
-	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // judge gives the verdict on a look. A look that never got to the balancers shows nothing.
 func (p *pass) judge(l look) serving.Result {
-	unknown := serving.Result{Verdict: serving.Unknown, Proven: p.ledger.Proven}
+	unknown := serving.Result{Verdict: serving.Unknown, Past: p.ledger.Past}
 	switch {
 	case p.parametersErr != nil:
 		unknown.Reason = "the spec could not be read"
@@ -23,13 +23,17 @@ func (p *pass) judge(l look) serving.Result {
 	case l.input.Now.IsZero():
 		unknown.Reason = "the cluster could not be read"
 	default:
-		result := serving.Judge(serving.Input{Input: l.input, Size: l.plan.Capacity.Size, Healthy: l.plan.Capacity.Healthy, Proven: p.ledger.Proven})
+		result := serving.Judge(p.servingInput(l))
 		if p.spec.ending() {
-			result.Proven = p.ledger.Proven // the ledger is about to be deleted
+			result.Past = p.ledger.Past // the ledger is about to be deleted
 		}
 		return result
 	}
 	return unknown
+}
+
+func (p *pass) servingInput(l look) serving.Input {
+	return serving.Input{Input: l.input, Capacity: l.plan.Capacity, Survivors: l.plan.Survivors, Deleting: l.balancers.Deleting, Past: p.ledger.Past}
 }
 
 // mayHaveServed is true unless the ledger shows that the cluster never has.
@@ -40,7 +44,7 @@ func (p *pass) mayHaveServed() bool {
 // setVerdict completes a status with its verdict, and with when that raises the alarm.
 func (p *pass) setVerdict(s *statusItem, l look) {
 	result, before := p.judge(l), p.lastStatus()
-	s.Verdict, s.VerdictReason, s.Served = result.Verdict, result.Reason, p.mayHaveServed() && p.spec.State != spec.Absent
+	s.Verdict, s.VerdictReason, s.Served = result.Verdict, result.Reason, p.mayHaveServed() && !result.Ended
 	if s.Finished {
 		s.Verdict, s.VerdictReason, s.Served = serving.Unknown, "Fairlead no longer looks at it", false
 	}
@@ -51,6 +55,13 @@ func (p *pass) setVerdict(s *statusItem, l look) {
 		s.AlarmFrom = s.Verdict.AlarmFrom(before.AlarmFrom, s.Checked)
 	}
 	s.InFlight = s.InFlight || !s.AlarmFrom.IsZero()
+	// A port that is still waiting for its first node is no outage.
+	outage := s.Verdict == serving.Down || s.Verdict == serving.Unknown && s.Served && !result.Starting
+	for i, f := range s.Findings {
+		if f.Code == finding.NoHealthyTarget && !outage {
+			s.Findings[i].Severity = finding.Warning
+		}
+	}
 }
 
 // recordVerdict records a change of verdict. Without the table there is no earlier one to compare with.
@@ -63,5 +74,6 @@ func (p *pass) recordVerdict(before, now Status) {
 // alarming reports whether a cluster counts towards the no-healthy-target alarm. A status
 // that is older than staleAfter shows nothing, whatever kept the sweeps from the cluster.
 func (s statusItem) alarming(now time.Time, staleAfter time.Duration) bool {
-	return len(outages(s.Findings)) > 0 || !s.AlarmFrom.IsZero() && !now.Before(s.AlarmFrom) || s.Served && now.Sub(s.Checked) > staleAfter
+	due := !s.AlarmFrom.IsZero() && !now.Before(s.AlarmFrom)
+	return s.Served && (due || len(outages(s.Findings)) > 0 || now.Sub(s.Checked) > staleAfter)
 }

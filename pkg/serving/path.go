@@ -45,6 +45,9 @@ type path struct {
 
 func (in Input) paths() (paths []path) {
 	for _, b := range in.Spec.LoadBalancers {
+		if in.Spec.State == spec.Absent && slices.Contains(in.Deleting, b.Name) {
+			continue
+		}
 		for _, l := range b.Listeners {
 			listener := resource.ListenerOf(b.Name, l.Port).String()
 			for _, record := range b.DNS {
@@ -57,6 +60,9 @@ func (in Input) paths() (paths []path) {
 				paths = append(paths, path{[]string{listener}, in.followEndpoint(b, l.Port)})
 			}
 		}
+	}
+	if in.Spec.State == spec.Absent && len(paths) == 0 {
+		return nil // the nodes leave external pools once the balancers have gone
 	}
 	for _, pool := range in.Members.Snapshot.Pools {
 		if pool.Ref.Role == member.External {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // Verdict is the answer. The values are stored, and scripts match on them.
@@ -20,7 +22,7 @@ const (
 	Serving Verdict = "serving"
 	// Degraded means that each path is whole, with fewer healthy nodes.
 	Degraded Verdict = "degraded"
-	// Down means that a path which once was whole is broken.
+	// Down means that a path which once was whole is broken, or that etcd has lost its majority.
 	Down Verdict = "down"
 	// Unknown means that a read which would decide it failed.
 	Unknown Verdict = "unknown"
@@ -55,10 +57,21 @@ func (v Verdict) AlarmFrom(before, now time.Time) time.Time {
 // Input is all that a verdict depends on.
 type Input struct {
 	balancer.Input
-	// Size is how many nodes the cluster should have, and Healthy how many of them are.
-	Size, Healthy int
-	// Proven is the last Result's.
-	Proven []string
+	Capacity  member.Capacity
+	Survivors member.Survivors
+	// Deleting names the balancers that are being torn down.
+	Deleting []string
+	// Past is the last Result's.
+	Past Past
+}
+
+// Past is what has served. It tells an outage from something that an edit has just added, so it must outlive the table.
+type Past struct {
+	// Proven lists the spec's records, listeners and external pools that have ever been part of a whole path.
+	Proven []string `json:"proven,omitempty"`
+	// Voters is the most nodes that have been healthy at once, and never more than the cluster's size. A node that
+	// crashes leaves its group at once, but stays in etcd's count. One that a scale-out adds is not in it until it serves.
+	Voters int `json:"voters,omitempty"`
 }
 
 // Result is a verdict and its reason.
@@ -66,21 +79,27 @@ type Result struct {
 	Verdict Verdict
 	// Reason is empty for Serving.
 	Reason string
-	// Proven lists the spec's records, listeners and external pools that have ever been part of a whole path.
-	// It tells an outage from something that an edit has just added, so it must outlive the table.
-	Proven []string
+	Past   Past
+	// Starting means that some path has never been whole, whatever the verdict.
+	Starting bool
+	// Ended means that state: absent has left no path for clients to rely on.
+	Ended bool
 }
 
 // Judge gives a cluster's verdict.
 func Judge(in Input) Result {
-	var proven []string
+	paths := in.paths()
+	if len(paths) == 0 && in.Spec.State == spec.Absent {
+		return Result{Verdict: Unknown, Reason: "it is being deleted", Past: in.Past, Ended: true}
+	}
+	result := Result{Verdict: Serving, Past: Past{Voters: in.Past.Voters}}
 	reasons := map[Verdict]string{}
-	for _, p := range in.paths() {
+	for _, p := range paths {
 		wasWhole := true
 		for _, part := range p.parts {
-			known := slices.Contains(in.Proven, part)
+			known := slices.Contains(in.Past.Proven, part)
 			if wasWhole = wasWhole && known; known || p.state == whole {
-				proven = append(proven, part)
+				result.Past.Proven = append(result.Past.Proven, part)
 			}
 		}
 		verdict := Serving
@@ -93,18 +112,47 @@ func Judge(in Input) Result {
 			verdict = Starting
 		}
 		reasons[verdict] = cmp.Or(reasons[verdict], p.reason)
+		result.Starting = result.Starting || !wasWhole && p.state != whole
 	}
-	if nodes := in.Members.Snapshot; !nodes.Groups.OK || !nodes.Instances.OK {
+	slices.Sort(result.Past.Proven)
+	result.Past.Proven = slices.Compact(result.Past.Proven)
+
+	if nodes := in.Members.Snapshot; nodes.Groups.OK && nodes.Instances.OK {
+		result.Past.Voters = in.voters()
+		reasons[Down] = cmp.Or(reasons[Down], in.LostMajority())
+		if in.Capacity.Healthy < in.Capacity.Size {
+			reasons[Degraded] = fmt.Sprintf("%d of %d nodes are healthy", in.Capacity.Healthy, in.Capacity.Size)
+		}
+	} else {
 		reasons[Unknown] = cmp.Or(reasons[Unknown], "the nodes could not be read")
-	} else if in.Healthy < in.Size {
-		reasons[Degraded] = fmt.Sprintf("%d of %d nodes are healthy", in.Healthy, in.Size)
 	}
-	slices.Sort(proven)
-	proven = slices.Compact(proven)
 	for _, verdict := range []Verdict{Down, Unknown, Starting, Degraded} {
-		if reason := reasons[verdict]; reason != "" {
-			return Result{verdict, reason, proven}
+		if result.Reason = reasons[verdict]; result.Reason != "" {
+			result.Verdict = verdict
+			break
 		}
 	}
-	return Result{Verdict: Serving, Proven: proven}
+	return result
+}
+
+func (in Input) voters() int {
+	// A node that one pool finds healthy has served, whatever another says. Up leaves out those that pass only another port's check.
+	healthy := in.Capacity.Healthy
+	for _, pool := range in.Members.Snapshot.Pools {
+		if pool.Ref.Role == member.Own {
+			healthy = max(healthy, min(in.Survivors.Up, member.Count(pool.Targets.Value, member.Healthy)))
+		}
+	}
+	return min(in.Capacity.Size+in.Survivors.Stopped, max(in.Past.Voters, healthy))
+}
+
+// LostMajority says how etcd has lost its majority, or is empty. A TCP check passes an API server that has no etcd, so a path shows nothing of this.
+func (in Input) LostMajority() string {
+	voters, up := in.voters(), in.Survivors.Up
+	// A roll evicts each member that it takes, so what it may take does not count as lost. That matters where it may take half.
+	onlyRolling := in.Survivors.Failing+in.Survivors.Stopped == 0 && up >= in.Capacity.Floor
+	if in.Spec.Nodes.EtcdElsewhere || voters < 2 || 2*up > voters || onlyRolling {
+		return ""
+	}
+	return fmt.Sprintf("only %d of the %d nodes that have served are up, so etcd has no majority", up, voters)
 }

@@ -25,7 +25,7 @@ var (
 
 // served is a cluster in good order: a record, an NLB named new with a security group, a listener and three nodes.
 func served() Input {
-	in := Input{Size: 3, Healthy: 3, Proven: []string{listener, record}}
+	in := Input{Capacity: member.Capacity{Size: 3, Floor: 2, Healthy: 3}, Survivors: member.Survivors{Up: 3}, Past: Past{[]string{listener, record}, 3}}
 	in.Cluster = prod
 	in.Spec.LoadBalancers = []spec.LoadBalancer{{Name: "api", AWSName: "new", DNS: []spec.Record{apiRecord}, Listeners: []spec.Listener{{Port: 6443}}}}
 	in.Members.Snapshot = member.Snapshot{Groups: member.Is([]member.Group{}), Instances: member.Is([]member.Instance{})}
@@ -56,7 +56,7 @@ func addListener(in *Input) {
 }
 
 func addExternal(in *Input, exists member.Known[bool], targets member.Known[[]member.Target]) {
-	in.Proven = append(in.Proven, "classic/theirs")
+	in.Past.Proven = append(in.Past.Proven, "classic/theirs")
 	in.Members.Snapshot.Pools = []member.Pool{{Ref: member.PoolRef{Role: member.External, Key: "theirs", Classic: true}, Exists: exists, Targets: targets}}
 }
 
@@ -68,9 +68,9 @@ func TestVerdicts(t *testing.T) {
 		reason string
 	}{
 		{"all is well", func(*Input) {}, Serving, ""},
-		{"a node is sick", func(in *Input) { in.Healthy = 2 }, Degraded, "2 of 3"},
+		{"a node is sick", func(in *Input) { in.Capacity.Healthy = 2 }, Degraded, "2 of 3"},
 		{"every node is sick", func(in *Input) { in.Snapshot.TargetGroups["tg"].Targets = sick }, Down, "port 6443 of balancer/api has no healthy target"},
-		{"no node has ever been healthy", func(in *Input) { in.Snapshot.TargetGroups["tg"].Targets, in.Proven = sick, nil }, Starting, "no healthy target"},
+		{"no node has ever been healthy", func(in *Input) { in.Snapshot.TargetGroups["tg"].Targets, in.Past.Proven = sick, nil }, Starting, "no healthy target"},
 		{"the record is gone", func(in *Input) { in.Snapshot.Records[apiRecord] = nil }, Down, "does not exist in Z1"},
 		{"only the AAAA record leads elsewhere", func(in *Input) {
 			in.Snapshot.Records[apiRecord] = append(in.Snapshot.Records[apiRecord], balancer.RecordSet{Type: "AAAA", Target: "other.example.net"})
@@ -116,10 +116,43 @@ func TestVerdicts(t *testing.T) {
 func TestAPathStaysProvenUntilTheSpecDropsIt(t *testing.T) {
 	in := served()
 	addListener(&in)
-	in.Proven = []string{"listener/dropped:443"}
-	in.Proven = Judge(in).Proven
+	in.Past.Proven = []string{"listener/dropped:443"}
+	in.Past.Proven = Judge(in).Past.Proven
 	clear(in.Snapshot.Balancers)
-	if got := Judge(in).Proven; !slices.Equal(got, []string{listener, record}) {
+	if got := Judge(in).Past.Proven; !slices.Equal(got, []string{listener, record}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestAMajorityIsOfTheNodesThatHaveServed(t *testing.T) {
+	for _, c := range []struct {
+		name                      string
+		voters, size, floor, well int
+		survivors                 member.Survivors
+		down                      bool
+	}{
+		{"two of three hang", 3, 3, 2, 1, member.Survivors{Up: 1, Failing: 2}, true},
+		{"two of three crash, and leave their group", 3, 3, 2, 1, member.Survivors{Up: 1}, true},
+		{"two of three lone nodes are stopped", 3, 1, 0, 1, member.Survivors{Up: 1, Stopped: 2}, true},
+		{"one of two hangs", 2, 2, 1, 1, member.Survivors{Up: 1, Failing: 1}, true},
+		{"two of four hang", 4, 4, 3, 2, member.Survivors{Up: 2, Failing: 2}, true},
+		{"two of five hang", 5, 5, 4, 3, member.Survivors{Up: 3, Failing: 2}, false},
+		{"two of three are drained by hand", 3, 3, 2, 1, member.Survivors{Up: 3}, false},
+		{"the first of three has booted", 0, 3, 2, 1, member.Survivors{Up: 1, Failing: 2}, false},
+		{"one is scaled to three", 1, 3, 2, 1, member.Survivors{Up: 1}, false},
+		{"three are scaled to seven", 3, 7, 6, 3, member.Survivors{Up: 3}, false},
+		{"five are scaled to one", 5, 1, 0, 1, member.Survivors{Up: 1}, false},
+		{"two are rolled", 2, 2, 1, 1, member.Survivors{Up: 1}, false},
+		{"one is rolled, launching first", 1, 1, 0, 1, member.Survivors{Up: 1, Failing: 1}, false},
+		{"a spare is stopped", 1, 1, 0, 1, member.Survivors{Up: 1, Stopped: 1}, false},
+	} {
+		in := served()
+		in.Past.Voters, in.Capacity, in.Survivors = c.voters, member.Capacity{Size: c.size, Floor: c.floor, Healthy: c.well}, c.survivors
+		if got := Judge(in); (got.Verdict == Down) != c.down {
+			t.Errorf("%s: got %s (%s)", c.name, got.Verdict, got.Reason)
+		}
+		if in.Spec.Nodes.EtcdElsewhere = true; Judge(in).Verdict == Down {
+			t.Errorf("%s: down, with steps: none", c.name)
+		}
 	}
 }

@@ -86,6 +86,16 @@ func (p Preset) APIPort() int32 {
 	return 0
 }
 
+// JoinPorts are the other ports of the nodes that a node connects to in order to join.
+func (p Preset) JoinPorts() (ports []int32) {
+	for _, port := range presets[p] {
+		if port.join {
+			ports = append(ports, port.port)
+		}
+	}
+	return ports
+}
+
 // IsKops reports whether kOps rolls the nodes.
 func (p Preset) IsKops() bool { return p == "kops" || p == "kops-dns-none" }
 

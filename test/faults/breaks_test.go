@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -127,10 +128,16 @@ var deliberateBreaks = []deliberateBreak{
 		}
 	}},
 	{name: "health that can't be read is taken to be good", breaks: promise.NothingIsSilent, says: "can't be read", in: []theme{outage}, reply: func(r *reply) {
-		if _, ok := r.input.(*elb.DescribeTargetHealthInput); ok && r.err != nil {
-			r.output, r.err = &elb.DescribeTargetHealthOutput{TargetHealthDescriptions: []elbtypes.TargetHealthDescription{healthyStranger}}, nil
+		if in, ok := r.input.(*elb.DescribeTargetHealthInput); ok && r.err == nil {
+			lastHealth.Store(*in.TargetGroupArn, r.output)
+		} else if ok {
+			if last, seen := lastHealth.Load(*in.TargetGroupArn); seen {
+				r.output, r.err = last, nil
+			}
 		}
 	}},
+	misreadSpec(deliberateBreak{name: "a hung node pages late", breaks: promise.NothingIsSilent, says: "being unhealthy", in: []theme{outage}},
+		`"launchTimeout":`, `"launchTimeout":3`),
 	{name: "the floor is always 0", breaks: promise.BadChangeStops, says: "floor", in: []theme{badImage, goodRoll}, reply: setDesiredCapacity(1)},
 	{name: "the floor is never met", breaks: promise.BadChangeStops, says: "is stuck", in: []theme{goodRoll}, reply: setDesiredCapacity(15)},
 	{name: "refreshes are not seen", breaks: promise.BadChangeStops, says: "let a refresh go on", in: []theme{badImage}, reply: func(r *reply) {
@@ -324,3 +331,6 @@ func TestEachPromiseCatchesADeliberateBreak(t *testing.T) {
 		})
 	}
 }
+
+// lastHealth has the last good reply for each target group, by ARN.
+var lastHealth sync.Map

@@ -49,8 +49,16 @@ func (s *story) deleteGroup() {
 	})
 }
 
+// hangEveryNode leaves the last of three or more healthy until the alarms for the others are due.
 func (s *story) hangEveryNode() {
-	for _, i := range s.Instances() {
+	nodes := s.Instances()
+	if len(nodes) >= 3 {
+		time.Sleep(5 * time.Minute)
+	}
+	for at, i := range nodes {
+		if at >= 2 && at == len(nodes)-1 {
+			time.Sleep(2*time.Duration(s.spec.Nodes.LaunchTimeout)*time.Second + 7*time.Minute)
+		}
 		s.check.Lose(i.ID, promise.Hung)
 		s.SetNode(i.ID, func(n *sim.Node) { n.Sick = true })
 	}

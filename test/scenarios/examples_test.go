@@ -28,9 +28,12 @@ func TestEachExampleConverges(t *testing.T) {
 			runEditor(t, func(e *editor) {
 				text := e.furnishExample(string(rig.Must(os.ReadFile(file))))
 				e.Boot(text)
-				if strings.Contains(text, "delete: true") {
+				switch {
+				case strings.Contains(text, "delete: true"):
 					e.reports(finding.NothingToReplace)
-				} else {
+				case strings.Contains(text, "preset: kops"):
+					e.reports(finding.GroupAttached)
+				default:
 					e.reports()
 				}
 				pools := e.TargetGroups()

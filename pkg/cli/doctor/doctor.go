@@ -68,6 +68,7 @@ func Diagnose(in Input) Diagnosis {
 	for _, pool := range c.externalPools() {
 		c.external(pool)
 	}
+	c.majority()
 	c.nodesAsClients()
 	c.hooks()
 	c.steps()

@@ -21,6 +21,8 @@ type Input struct {
 	Changes   []member.Change
 	Findings  []finding.Finding
 	Summaries []balancer.Summary
+	// LostMajority says how etcd has lost its majority, if it has.
+	LostMajority string
 
 	// What only doctor reads. Whatever could not be read is missing here, and listed in Unread.
 	External     balancer.Snapshot         // the balancers of external target groups

@@ -79,6 +79,14 @@ func (c *checker) health(pool resource.ID, targets []member.Target, httpCheck bo
 	}
 }
 
+// majority is broken although a node may pass its check: a TCP check passes an API server that has no etcd.
+func (c *checker) majority() {
+	if c.LostMajority != "" {
+		c.check("etcd", resource.Nodes.All()).
+			broken("mend or start the nodes that have failed, and end none of the others; if etcd runs elsewhere, set nodes.steps: none", "%s", c.LostMajority)
+	}
+}
+
 // hooks break no path now. Without them, the next node to go is not drained.
 func (c *checker) hooks() {
 	for _, g := range c.roster.Groups {

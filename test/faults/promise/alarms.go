@@ -35,8 +35,12 @@ type alarms struct {
 	// hasServed says that the client's path was whole for long enough that Fairlead must have seen it.
 	hasServed           bool
 	sweepsBeforeServing int
-	episodes            []*episode
-	openEpisodes        map[condition]*episode
+	// fullSize is the cluster's size, once that many nodes have been healthy at once for as long. Until then it is 0.
+	fullSize, sweepsBeforeFull int
+	// firstHealthy is when a node was first healthy anywhere.
+	firstHealthy time.Time
+	episodes     []*episode
+	openEpisodes map[condition]*episode
 	// quietFrom is when the story said that no alarm may be raised.
 	quietFrom time.Time
 }
@@ -49,7 +53,10 @@ type episode struct {
 
 func (c *Checker) conditions(path path) (all []condition) {
 	s := c.spec()
-	if !c.hasServed || c.client.name == nil || s.ending() {
+	protected := s.State == "absent" && len(s.LoadBalancers) > 0 && !c.anyRecentSpec(func(s Spec) bool {
+		return slices.ContainsFunc(s.LoadBalancers, func(b Balancer) bool { return !b.Protected })
+	})
+	if !c.hasServed || c.client.name == nil || s.ending() && !protected {
 		return nil
 	}
 	switch {
@@ -57,11 +64,22 @@ func (c *Checker) conditions(path path) (all []condition) {
 		all = append(all, condition{"health that can't be read", CheckedUnknown, NothingIsSilent, noHealthyTarget, 8*time.Minute + 30*time.Second, 12 * time.Minute})
 	case !path.serves():
 		all = append(all, condition{"being down", CheckedDown, NothingIsSilent, noHealthyTarget, 0, 6 * time.Minute})
+	case s.Nodes.Steps != "none" && c.lostMajority():
+		all = append(all, condition{"a lost majority", CheckedMajority, NothingIsSilent, noHealthyTarget, 0, 6 * time.Minute})
 	}
 	if slices.Contains(c.unapproved, c.source) {
 		all = append(all, condition{"an edit being held", CheckedHeld, NothingIsSilent, criticalFinding, 0, 6 * time.Minute})
 	}
-	if s.State == "frozen" {
+	for _, n := range c.order {
+		switch limit := 2 * seconds(s.Nodes.LaunchTimeout); {
+		case !path.serves() || !n.selected || n.dead():
+		case n.staying() && n.Lifecycle != "Pending:Wait" && c.failsEveryCheck(n):
+			all = append(all, condition{n.ID + " being unhealthy", CheckedNode, NothingIsSilent, criticalFinding, limit, limit + 4*time.Minute})
+		case s.State == "frozen" && n.leaving && slices.Contains(c.capacityNow().healthy, n):
+			all = append(all, condition{n.ID + " leaving a frozen cluster", CheckedNode, NothingIsSilent, criticalFinding, 0, 6 * time.Minute})
+		}
+	}
+	if s.State == "frozen" || protected {
 		return all
 	}
 	for _, id := range c.stalled() {
@@ -74,6 +92,38 @@ func (c *Checker) conditions(path path) (all []condition) {
 	return all
 }
 
+func (c *Checker) failsEveryCheck(n *node) bool {
+	pools := c.apiPools()
+	return len(pools) > 0 && !slices.Contains(c.capacityNow().answering, n) && !slices.ContainsFunc(pools, func(p pool) bool { return p.state(n) != "unhealthy" })
+}
+
+// lostMajority reports whether half or more of a cluster that was whole have failed, which is more than a roll may take.
+func (c *Checker) lostMajority() bool {
+	up := 0
+	for _, n := range c.order {
+		if !n.dead() && !c.failsEveryCheck(n) {
+			up++
+		}
+	}
+	return c.fullSize > 1 && 2*up <= c.fullSize && up < c.capacityNow().floor
+}
+
+// watchStrength notes whether every node that the cluster should have has been healthy.
+func (c *Checker) watchStrength() {
+	now := c.capacityNow()
+	if now.size != c.fullSize {
+		c.fullSize = 0
+	}
+	if len(now.healthy) < now.size || c.anyCapacitySince(maxFactAge, func(then capacity) bool { return then.size != now.size }) {
+		c.sweepsBeforeFull = c.cleanWithTable
+	} else if c.cleanWithTable-c.sweepsBeforeFull > 2 {
+		c.fullSize = now.size
+	}
+	if slices.ContainsFunc(c.pools, func(p pool) bool { return hasHealthyTarget(p.TargetGroup) }) {
+		c.firstHealthy = cmp.Or(c.firstHealthy, now.at)
+	}
+}
+
 // watchConditions starts, continues and ends episodes.
 func (c *Checker) watchConditions() {
 	now, path := time.Now(), c.clientPath()
@@ -82,6 +132,7 @@ func (c *Checker) watchConditions() {
 		c.sweepsBeforeServing = c.cleanWithTable
 	}
 	c.hasServed = c.hasServed || c.cleanWithTable-c.sweepsBeforeServing > 2
+	c.watchStrength()
 	open := map[condition]*episode{}
 	for _, cond := range c.conditions(path) {
 		e := c.openEpisodes[cond]
@@ -169,7 +220,13 @@ func (c *Checker) CheckAlarms(log []string) {
 			c.breach(e.promise, "no %s alarm after %v of %s, from %s", e.alarm, by.Sub(e.start).Round(time.Second), e.what, e.start.UTC().Format(time.TimeOnly))
 		}
 	}
+	// Where the ledger can't be read, a cluster is rightly taken to have served.
+	unserved := cmp.Or(c.firstHealthy, time.Now())
+	readable := !slices.ContainsFunc(c.ended, func(s endedSweep) bool { return !s.couldLook && s.start.Before(unserved) })
 	for _, a := range []alarm{noHealthyTarget, criticalFinding} {
+		if readable && raised(points, a, time.Time{}, unserved) {
+			c.breach(NothingIsSilent, "the alarm %s went off before any node had served", a)
+		}
 		if !c.quietFrom.IsZero() && raised(points, a, c.quietFrom, time.Now()) {
 			c.breach(BadChangeStops, "a good change raised the alarm %s", a)
 		}

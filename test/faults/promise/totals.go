@@ -17,6 +17,8 @@ const (
 	CheckedCancel   Check = "refreshes cancelled for a bad node"
 	CheckedGood     Check = "good changes that had to finish"
 	CheckedDown     Check = "alarms due for a cluster that was down"
+	CheckedMajority Check = "alarms due for a lost majority"
+	CheckedNode     Check = "alarms due for a node that hung, or left a frozen cluster"
 	CheckedUnknown  Check = "alarms due for a cluster whose health could not be read"
 	CheckedStall    Check = "alarms due for a stalled roll"
 	CheckedSlip     Check = "alarms due for a wrong selector or a lost consent tag"
@@ -26,7 +28,7 @@ const (
 )
 
 // Checks lists them.
-var Checks = []Check{CheckedFloor, CheckedCancel, CheckedGood, CheckedDown, CheckedUnknown, CheckedStall, CheckedSlip, CheckedHeld, CheckedSpot, CheckedEviction}
+var Checks = []Check{CheckedFloor, CheckedCancel, CheckedGood, CheckedDown, CheckedMajority, CheckedNode, CheckedUnknown, CheckedStall, CheckedSlip, CheckedHeld, CheckedSpot, CheckedEviction}
 
 // Totals are what one or more runs saw.
 type Totals struct {
