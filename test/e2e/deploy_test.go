@@ -30,13 +30,14 @@ func TestTheStackDeploysToMoto(t *testing.T) {
 		"internetFacing": true, "hostedZones": "Z0123456789ABCDEFGHIJ:api.prod.example.com", "schedule": "2m", "logRetention": 7, "alarmTopic": pager,
 	})
 	a.wantInstalled(want)
+	a.wantProtectedStack()
 }
 
 func TestTheTemplatePassesCfnLint(t *testing.T) {
 	t.Parallel()
 	out := t.TempDir()
 	checkout := shell{dir: root}
-	checkout.run(t, "make", "synth", props(t, out)+" -c dashboard=true -c permissionsBoundary=arn:aws:iam::123456789012:policy/boundary")
+	checkout.run(t, "make", "synth", props(t, out)+" -c alarmEmail=ops@example.com -c dashboard=true -c permissionsBoundary=arn:aws:iam::123456789012:policy/boundary")
 	checkout.cfnLint(t, filepath.Join(out, "Fairlead.template.json"))
 }
 

@@ -112,6 +112,13 @@ func (a *account) wantInstalled(want installed) {
 	same(a.t, "what is installed, against the construct", canonical(string(must(json.Marshal(want))(a.t))), canonical(got))
 }
 
+func (a *account) wantProtectedStack() {
+	a.t.Helper()
+	got := a.run(a.t, filepath.Join(root, ".tools", "awscli", "bin", "aws"), "cloudformation", "describe-stacks", "--stack-name", "Fairlead",
+		"--query", "Stacks[0].EnableTerminationProtection", "--output", "json")
+	same(a.t, "the stack's termination protection", "true", strings.TrimSpace(got))
+}
+
 const (
 	pager   = "arn:aws:sns:us-east-1:123456789012:pager"
 	dnsRole = "arn:aws:iam::222233334444:role/fairlead-dns"
@@ -121,8 +128,9 @@ func TestTheTemplateInstallsWithTheAWSCLIAlone(t *testing.T) {
 	t.Parallel()
 	a, user := withReleaseOnly(t, filepath.Join(root, ".tools", "awscli", "bin", "aws"))
 	commands := strings.TrimSpace(fromManual(t, "install.md", "aws cloudformation package"))
-	user.with("BUCKET=releases").run(t, "/bin/sh", "-ec", "aws s3 mb s3://releases\n"+commands+
-		" HostedZone3Id=Z3 HostedZone3Records=a.example.com,b.example.com HostedZone3Role="+dnsRole+" StepDocument2=rke2 Deployment=blue Schedule=2m")
+	user.with("BUCKET=releases").run(t, "/bin/sh", "-ec", "aws s3 mb s3://releases\n"+strings.Replace(commands, "--parameter-overrides",
+		"--parameter-overrides HostedZone3Id=Z3 HostedZone3Records=a.example.com,b.example.com HostedZone3Role="+dnsRole+" StepDocument2=rke2 Deployment=blue Schedule=2m", 1))
+	a.wantProtectedStack()
 
 	want, _ := constructWould(t, map[string]any{
 		"deployment": "blue", "stepDocuments": "rke2", "schedule": "2m", "alarmTopic": pager,
@@ -140,9 +148,10 @@ func TestTheModuleInstallsWithOpenTofuAlone(t *testing.T) {
 	check(t, os.Rename(unzip(t, filepath.Join(a.dir, "fairlead-terraform.zip")), filepath.Join(a.dir, "fairlead")))
 	user.run(t, tofu, "fmt", "-check", "fairlead")
 
+	const provider = "provider \"aws\" {\n  skip_metadata_api_check = true\n}\n"
 	apply := func(module string, context map[string]any) {
 		t.Helper()
-		user.writeFile(t, "main.tf", "provider \"aws\" {\n  skip_metadata_api_check = true\n}\n"+module)
+		user.writeFile(t, "main.tf", provider+module)
 		user.run(t, tofu, "get")
 		want, stack := constructWould(t, context)
 		// The provider can't create alarms on moto, so those are compared in the plan.
@@ -157,7 +166,16 @@ func TestTheModuleInstallsWithOpenTofuAlone(t *testing.T) {
 	manual := fromManual(t, "install.md", `module "fairlead"`)
 	user.writeFile(t, "main.tf", manual)
 	user.run(t, tofu, "init")
+	refused := func(why string, arguments ...string) {
+		t.Helper()
+		if _, err := user.try(tofu, arguments...); err == nil || !strings.Contains(err.Error(), why) {
+			t.Errorf("tofu %v must be refused with %q; got %v", arguments, why, err)
+		}
+	}
+	user.writeFile(t, "main.tf", provider+`module "fairlead" { source = "./fairlead" }`)
+	refused("Set alarm_topic or alarm_email", "plan")
 	apply(manual, map[string]any{"alarmTopic": pager, "hostedZones": "Z0123456789ABCDEFGHIJ:api.prod.example.com"})
+	refused("prevent_destroy", "destroy", "-auto-approve")
 
 	// Then other props: the first five zones are the account's own, the next five another's, and the rest mixed.
 	var zones []map[string]any
@@ -174,14 +192,23 @@ func TestTheModuleInstallsWithOpenTofuAlone(t *testing.T) {
   source          = "./fairlead"
   internet_facing = true
   dashboard       = true
-  kubeadm_steps   = true
+  kubeadm_steps   = false
+  alarm_topic     = "none"
   step_documents  = ["rke2", "k0s"]
   schedule        = "3m"
   hosted_zones    = %s
 }
 `
 	apply(fmt.Sprintf(module, must(json.Marshal(zones))(t)),
-		map[string]any{"internetFacing": true, "dashboard": true, "kubeadmSteps": true, "stepDocuments": "rke2,k0s", "schedule": "3m", "hostedZones": byID})
+		map[string]any{"internetFacing": true, "dashboard": true, "noBuiltInSteps": true, "alarmTopic": "none", "stepDocuments": "rke2,k0s", "schedule": "3m", "hostedZones": byID})
+
+	user.writeFile(t, "main.tf", provider+"module \"fairlead\" {\n  source = \"./fairlead\"\n  alarm_email = \"ops@example.com\"\n}\n")
+	plan := user.run(t, tofu, "plan")
+	for _, want := range []string{`"fairlead-alarms"`, `"ops@example.com"`, "aws_cloudwatch_event_target.email_pages_rule[0] will be created"} {
+		if !strings.Contains(plan, want) {
+			t.Errorf("with alarm_email, the plan lacks %s:\n%s", want, plan)
+		}
+	}
 }
 
 // sameAlarms compares a plan's alarms with the construct's, and gives their addresses.

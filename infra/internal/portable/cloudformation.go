@@ -112,7 +112,10 @@ func (s *Stack) templateParameters() (parameters, rules jsonObject) {
 		parameters[title(p.Key)] = plain
 		if p.Formerly != "" {
 			// An update keeps the value that a stack had, so false may be only the old default.
-			optional(title(p.Formerly), "true|false", "Has no effect; see "+title(p.Key))
+			optional(title(p.Formerly), "true|false", "Deprecated; see "+title(p.Key))
+			rules[title(p.Formerly)] = jsonObject{"RuleCondition": equals(title(p.Key), "true"), "Assertions": []any{jsonObject{
+				"Assert": not(equals(title(p.Formerly), "true")), "AssertDescription": "With " + title(p.Key) + ", set " + title(p.Formerly) + " to false.",
+			}}}
 		}
 	}
 	return parameters, rules

@@ -1,5 +1,7 @@
-"""Runs moto's server, with two things that CloudFormation does and moto does not."""
+"""Runs moto's server, with three things that CloudFormation does and moto does not."""
 from moto.cloudformation import parsing
+from moto.cloudformation.responses import CloudFormationResponse
+from moto.core.responses import ActionResult
 from moto.iam.models import Role, iam_backends
 from moto.server import main
 
@@ -21,5 +23,13 @@ def with_managed_policies(name, resource, account_id, *args, **kwargs):
     return role
 
 
+def update_termination_protection(self):
+    """The setting is kept, for DescribeStacks to show. moto lacks this call."""
+    stack = self.cloudformation_backend.get_stack(self._get_param("StackName"))
+    stack.enable_termination_protection = self._get_bool_param("EnableTerminationProtection")
+    return ActionResult({"StackId": stack.stack_id})
+
+
+CloudFormationResponse.update_termination_protection = update_termination_protection
 parsing.clean_json, Role.create_from_cloudformation_json = without_no_value, staticmethod(with_managed_policies)
 main()
