@@ -1,11 +1,15 @@
-"""Runs moto's server, with three things that CloudFormation does and moto does not."""
+"""Runs moto's server, with four things that CloudFormation does and moto does not."""
+import json
+
 from moto.cloudformation import parsing
 from moto.cloudformation.responses import CloudFormationResponse
 from moto.core.responses import ActionResult
 from moto.iam.models import Role, iam_backends
 from moto.server import main
+from moto.ssm.models import Document
 
 clean_json, create_role = parsing.clean_json, Role.create_from_cloudformation_json
+create_document = Document.create_from_cloudformation_json
 
 
 def without_no_value(value, resources):
@@ -23,6 +27,13 @@ def with_managed_policies(name, resource, account_id, *args, **kwargs):
     return role
 
 
+def with_json_content(name, resource, *args, **kwargs):
+    """A document's Content may be an object, and its format is JSON by default. moto needs text and a format."""
+    properties = resource["Properties"]
+    properties = {"DocumentFormat": "JSON", **properties, "Content": json.dumps(properties["Content"])}
+    return create_document(name, {**resource, "Properties": properties}, *args, **kwargs)
+
+
 def update_termination_protection(self):
     """The setting is kept, for DescribeStacks to show. moto lacks this call."""
     stack = self.cloudformation_backend.get_stack(self._get_param("StackName"))
@@ -30,6 +41,7 @@ def update_termination_protection(self):
     return ActionResult({"StackId": stack.stack_id})
 
 
+Document.create_from_cloudformation_json = staticmethod(with_json_content)
 CloudFormationResponse.update_termination_protection = update_termination_protection
 parsing.clean_json, Role.create_from_cloudformation_json = without_no_value, staticmethod(with_managed_policies)
 main()
