@@ -94,7 +94,7 @@ func (c *Checker) conditions(path path) (all []condition) {
 
 func (c *Checker) failsEveryCheck(n *node) bool {
 	pools := c.apiPools()
-	return len(pools) > 0 && !slices.Contains(c.capacityNow().answering, n) && !slices.ContainsFunc(pools, func(p pool) bool { return p.state(n) != "unhealthy" })
+	return len(pools) > 0 && !slices.Contains(c.capacityNow().answering, n) && !slices.ContainsFunc(pools, func(p pool) bool { return !strings.HasPrefix(p.state(n), "unhealthy") })
 }
 
 // lostMajority reports whether half or more of a cluster that was whole have failed, which is more than a roll may take.
