@@ -3,6 +3,7 @@ package balancer
 import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -62,7 +63,7 @@ type CreateBalancer struct {
 	Type           spec.Type
 	Scheme         spec.Scheme
 	IPAddressType  spec.IPType
-	Subnets        []Mapping
+	Subnets        []snapshot.Mapping
 	SecurityGroups []string
 	Tags           map[string]string
 }
@@ -71,7 +72,7 @@ type CreateBalancer struct {
 type CreateTargetGroup struct {
 	described
 	Name string
-	Shape
+	snapshot.Shape
 	HealthCheck spec.HealthCheck
 	Tags        map[string]string
 }
@@ -80,7 +81,7 @@ type CreateTargetGroup struct {
 type CreateListener struct {
 	described
 	Balancer string
-	ListenerSettings
+	snapshot.ListenerSettings
 	Tags map[string]string
 }
 
@@ -122,7 +123,7 @@ type Untag struct {
 type SetListener struct {
 	described
 	ARN string
-	ListenerSettings
+	snapshot.ListenerSettings
 }
 
 // SetHealthCheck changes a target group's check in place.
@@ -138,7 +139,7 @@ type SetHealthCheck struct {
 type SetSubnets struct {
 	described
 	ARN     string
-	Subnets []Mapping
+	Subnets []snapshot.Mapping
 	// IPAddressType is set if the same call makes the balancer dualstack.
 	IPAddressType spec.IPType
 }
@@ -161,7 +162,7 @@ type SetIPAddressType struct {
 type SetRule struct {
 	described
 	Group  string
-	Rule   Rule
+	Rule   snapshot.Rule
 	Revoke bool
 }
 
@@ -178,7 +179,7 @@ type ChangeRecords struct {
 // RecordEdit replaces record sets of one name.
 type RecordEdit struct {
 	Name           string
-	Delete, Create []RecordSet
+	Delete, Create []snapshot.RecordSet
 }
 
 // Detach takes a target group or Classic balancer that is about to be deleted off an Auto Scaling group, whose

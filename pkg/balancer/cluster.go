@@ -7,6 +7,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -70,7 +71,7 @@ func (c *clusterPlanner) obstaclesToCreating(b *managed) (obstacles []finding.Fi
 		return []finding.Finding{found(finding.NoSecurityGroup, b.id(), "it is not made: with no security group it would admit everyone, and AWS can't add one later")}, true
 	}
 	for _, s := range b.want.Subnets {
-		want := Mapping{Subnet: s.ID, AllocationID: s.AllocationID, PrivateIPv4: s.PrivateIPv4Address, IPv6Address: s.IPv6Address}
+		want := snapshot.Mapping{Subnet: s.ID, AllocationID: s.AllocationID, PrivateIPv4: s.PrivateIPv4Address, IPv6Address: s.IPv6Address}
 		if taken := addressInUse(b, want, c.in.Snapshot.Balancers); taken != nil {
 			return taken, true
 		}
@@ -103,7 +104,7 @@ func (c *clusterPlanner) converge(b *managed) {
 }
 
 // planPath plans all that lies between a client and a node. It reports false if there is nowhere to put the balancer.
-func (c *clusterPlanner) planPath(b *managed, network *Network) bool {
+func (c *clusterPlanner) planPath(b *managed, network *snapshot.Network) bool {
 	subnets, problems := subnetChooser{b, network, c.nodes, c.in.Spec.VPC}.choose()
 	c.out.report(problems...)
 	if b.live == nil && subnets == nil {
@@ -133,7 +134,7 @@ func (c *clusterPlanner) planPath(b *managed, network *Network) bool {
 }
 
 // settleVPC sets the balancer's VPC. It returns nil if there is none, or if it could not be read.
-func (c *clusterPlanner) settleVPC(b *managed) *Network {
+func (c *clusterPlanner) settleVPC(b *managed) *snapshot.Network {
 	subnetVPCs := c.in.Snapshot.SubnetVPCs
 	if !subnetVPCs.OK {
 		return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -78,7 +79,7 @@ func (m *migration) gap() string {
 			return fmt.Sprintf("the old balancer has %d healthy targets on port %d, and only %d nodes are selected", have, port, selected)
 		}
 		if source, lost := m.lostSource(port); lost {
-			return fmt.Sprintf("it does not admit %s on port %d", source.peer(), port)
+			return fmt.Sprintf("it does not admit %s on port %d", source.Peer(), port)
 		}
 	}
 	return ""
@@ -87,7 +88,7 @@ func (m *migration) gap() string {
 // offer is what the successor gives clients on a port.
 func (m *migration) offer(port int32) offer {
 	if l := m.next.listenerOn(port); l != nil {
-		return m.next.live.offer(*l, m.next.targetGroups)
+		return listenerOffer(m.next.live, *l, m.next.targetGroups)
 	}
 	return offer{}
 }
@@ -126,7 +127,7 @@ func (m *migration) notCarriedOver() (findings []finding.Finding) {
 }
 
 // lostSource finds clients that the old balancer admits on a port, and the successor does not.
-func (m *migration) lostSource(port int32) (Rule, bool) {
+func (m *migration) lostSource(port int32) (snapshot.Rule, bool) {
 	live := m.next.live
 	admitted := m.sources(live.SecurityGroups, port)
 	for _, source := range m.sources(m.old.securityGroups, port) {
@@ -134,13 +135,13 @@ func (m *migration) lostSource(port int32) (Rule, bool) {
 			continue
 		}
 		if m.old.scheme != live.Scheme {
-			source = reach.Rule{CIDR: anyIPv4} // private clients will come from public addresses that no rule names
+			source = snapshot.Rule{CIDR: anyIPv4} // private clients will come from public addresses that no rule names
 		}
 		if !covered(source, admitted, m.networks[live.VPC]) {
-			return Rule(source), true
+			return source, true
 		}
 	}
-	return Rule{}, false
+	return snapshot.Rule{}, false
 }
 
 // sources lists who may reach a port. A balancer with no security group admits everyone.
@@ -151,11 +152,11 @@ func (m *migration) sources(groups []string, port int32) reach.Rules {
 	return m.securityGroups.rules(groups...).Inbound(port)
 }
 
-func covered(source reach.Rule, by reach.Rules, vpc *Network) bool {
+func covered(source snapshot.Rule, by reach.Rules, vpc *snapshot.Network) bool {
 	switch {
 	case source.CIDR.IsValid():
 		return by.Cover(source.CIDR)
-	case by.Cover(anyIPv4) || slices.ContainsFunc(by, func(r reach.Rule) bool { return Rule(r).peer() == Rule(source).peer() }):
+	case by.Cover(anyIPv4) || slices.ContainsFunc(by, func(r snapshot.Rule) bool { return r.Peer() == source.Peer() }):
 		return true
 	case source.Group != "" && vpc != nil: // a security group's members are in the VPC
 		return all(vpc.CIDRs, func(cidr netip.Prefix) bool { return cidr.Addr().Is6() || by.Cover(cidr) })

@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // dependentFinder finds what would break with a balancer or a record, and is not the cluster's to delete.
 type dependentFinder struct {
-	found member.Known[Dependents]
+	found member.Known[snapshot.Dependents]
 	// records are fresher than the search of the hosted zones, for the names that they have.
-	records records
+	records snapshot.Records
 }
 
 // awaitingSearch is what a delete waits for until the dependents have been read.
@@ -26,12 +27,12 @@ type dependent struct{ what, remedy string }
 func (f dependentFinder) pointingAt(dnsNames []string, handled []spec.Record) (list []dependent) {
 	var pointing []spec.Record
 	for _, p := range f.found.Value.Pointers {
-		if slices.Contains(dnsNames, p.Target) && (p.Routed || !f.records.read(p.Record)) {
+		if slices.Contains(dnsNames, p.Target) && (p.Routed || !f.records.Read(p.Record)) {
 			pointing = add(pointing, p.Record)
 		}
 	}
 	for record, sets := range f.records {
-		if !slices.Contains(handled, record) && slices.ContainsFunc(sets, func(set RecordSet) bool { return set.Target != "" && slices.Contains(dnsNames, set.Target) }) {
+		if !slices.Contains(handled, record) && slices.ContainsFunc(sets, func(set snapshot.RecordSet) bool { return set.Target != "" && slices.Contains(dnsNames, set.Target) }) {
 			pointing = add(pointing, record)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -41,7 +42,7 @@ type healthCheckPlanner struct {
 	out      *builder
 }
 
-func (t Trial) state(group *TargetGroup, want spec.HealthCheck, revision string, now time.Time) checkState {
+func (t Trial) state(group *snapshot.TargetGroup, want spec.HealthCheck, revision string, now time.Time) checkState {
 	live, over := group.HealthCheck, !now.Before(t.ends())
 	noneHealthy := healthy(group.Targets) == 0
 	failing := noneHealthy && member.Count(group.Targets.Value, member.Unhealthy) > 0
@@ -61,7 +62,7 @@ func (t Trial) state(group *TargetGroup, want spec.HealthCheck, revision string,
 	return checkSettled
 }
 
-func (p healthCheckPlanner) plan(group *TargetGroup, want spec.HealthCheck, waitForRules string) {
+func (p healthCheckPlanner) plan(group *snapshot.TargetGroup, want spec.HealthCheck, waitForRules string) {
 	live, state := group.HealthCheck, checkSettled
 	trial, tried := p.out.timers.stored.Trials[group.Name]
 	if tried {
@@ -78,13 +79,13 @@ func (p healthCheckPlanner) plan(group *TargetGroup, want spec.HealthCheck, wait
 	var fallback *spec.HealthCheck
 	switch state {
 	case checkFailed, checkUndone:
-		p.out.report(found(finding.HealthCheckUndone, group.id(), "%s turned every node unhealthy, so the check is %s again", describeCheck(trial.After), describeCheck(trial.Before)))
+		p.out.report(found(finding.HealthCheckUndone, group.ResourceID(), "%s turned every node unhealthy, so the check is %s again", describeCheck(trial.After), describeCheck(trial.Before)))
 		if live != trial.Before {
 			p.out.do(setHealthCheck(group, trial.Before, nil))
 		}
 		return
 	case checkOnTrial:
-		p.out.waitUntil(change(resource.ConfirmHealthCheck, group.id(), "", describeCheck(live)), "the nodes to stay healthy", trial.ends())
+		p.out.waitUntil(change(resource.ConfirmHealthCheck, group.ResourceID(), "", describeCheck(live)), "the nodes to stay healthy", trial.ends())
 		fallback = &trial.Before
 	case checkRecovering:
 		fallback = &live
@@ -98,11 +99,11 @@ func (p healthCheckPlanner) plan(group *TargetGroup, want spec.HealthCheck, wait
 	}
 }
 
-func setHealthCheck(group *TargetGroup, to spec.HealthCheck, fallback *spec.HealthCheck) SetHealthCheck {
+func setHealthCheck(group *snapshot.TargetGroup, to spec.HealthCheck, fallback *spec.HealthCheck) SetHealthCheck {
 	if fallback != nil && *fallback == to {
 		fallback = nil // going back to a proven check needs no trial
 	}
-	return SetHealthCheck{change(resource.SetHealthCheck, group.id(), describeCheck(group.HealthCheck), describeCheck(to)), group.ARN, group.Name, to, fallback}
+	return SetHealthCheck{change(resource.SetHealthCheck, group.ResourceID(), describeCheck(group.HealthCheck), describeCheck(to)), group.ARN, group.Name, to, fallback}
 }
 
 func describeCheck(c spec.HealthCheck) string {

@@ -7,13 +7,14 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // kubeletChecker finds out whether the nodes, which are clients of the API too, can reach it and each join port through some balancer.
 type kubeletChecker struct {
 	balancers balancers
-	networks  map[string]*Network
+	networks  map[string]*snapshot.Network
 	groups    securityGroups
 	nodes     nodes
 }

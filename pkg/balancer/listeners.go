@@ -10,6 +10,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // warmUp is how long a new target group or balancer may take to turn healthy before that is a finding.
@@ -57,15 +58,15 @@ func (p listenerPlanner) plan(wanted []wantedListener, waitForRules string) {
 	p.deleter.retireTargetGroups(b, wanted)
 }
 
-func (w wantedListener) settings() ListenerSettings {
-	want := ListenerSettings{Port: w.spec.Port, Protocol: w.spec.Protocol, Certificate: w.spec.Certificate, SSLPolicy: w.spec.SSLPolicy}
+func (w wantedListener) settings() snapshot.ListenerSettings {
+	want := snapshot.ListenerSettings{Port: w.spec.Port, Protocol: w.spec.Protocol, Certificate: w.spec.Certificate, SSLPolicy: w.spec.SSLPolicy}
 	if w.group != nil {
 		want.TargetGroup = w.group.ARN
 	}
 	return want
 }
 
-func (p listenerPlanner) create(settings ListenerSettings, groupName string) CreateListener {
+func (p listenerPlanner) create(settings snapshot.ListenerSettings, groupName string) CreateListener {
 	create := CreateListener{
 		described:        change(resource.Create, p.b.listenerID(settings.Port), "", describeListener(settings, groupName)),
 		ListenerSettings: settings, Tags: p.b.newTags(p.b.entry.AWSName),
@@ -85,7 +86,7 @@ func (p listenerPlanner) set(w wantedListener) SetListener {
 	return SetListener{d, w.live.ARN, want}
 }
 
-func describeListener(l ListenerSettings, groupName string) string {
+func describeListener(l snapshot.ListenerSettings, groupName string) string {
 	if l.Certificate != "" {
 		return fmt.Sprintf("%s (%s, %s) to %s", l.Protocol, l.Certificate, l.SSLPolicy, groupName)
 	}
@@ -119,7 +120,7 @@ func (p listenerPlanner) move(w wantedListener, waitFor string, temporaryPorts [
 		}
 		p.out.after("the new target group to be as healthy as the old", set)
 		if _, over := p.out.runTimer("warm/"+w.groupName, warmUp); over {
-			p.out.report(found(finding.ReplacementUnhealthy, w.group.id(), "it has %d healthy nodes, and needs %d to take over port %d", have, need, w.spec.Port))
+			p.out.report(found(finding.ReplacementUnhealthy, w.group.ResourceID(), "it has %d healthy nodes, and needs %d to take over port %d", have, need, w.spec.Port))
 		}
 	}
 	return temporaryPorts

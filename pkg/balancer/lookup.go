@@ -1,11 +1,9 @@
 package balancer
 
 import (
-	"slices"
-
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
-	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -48,60 +46,30 @@ func healthy(targets member.Known[[]member.Target]) int {
 	return member.Count(targets.Value, member.Healthy)
 }
 
-// targetGroups are by name.
-type targetGroups map[string]*TargetGroup
-
-func (groups targetGroups) byARN(arn string) *TargetGroup {
-	for _, group := range groups {
-		if group != nil && group.ARN == arn {
-			return group
-		}
-	}
-	return nil
+func targetGroupRef(g *snapshot.TargetGroup) Ref {
+	return newRef(KindTargetGroup, g.ARN, g.ResourceID())
 }
 
-func (g *TargetGroup) id() resource.ID { return resource.TargetGroup.Named(g.Name) }
-func (g *TargetGroup) ref() Ref        { return newRef(KindTargetGroup, g.ARN, g.id()) }
+type securityGroups member.Known[[]snapshot.SecurityGroup]
 
-type securityGroups member.Known[[]SecurityGroup]
-
-func (groups securityGroups) byID(id string) (SecurityGroup, bool) {
-	return first(groups.Value, func(g SecurityGroup) bool { return g.ID == id })
+func (groups securityGroups) byID(id string) (snapshot.SecurityGroup, bool) {
+	return first(groups.Value, func(g snapshot.SecurityGroup) bool { return g.ID == id })
 }
 
 // rules lists the rules of all the named groups.
 func (groups securityGroups) rules(ids ...string) (rules reach.Rules) {
 	for _, id := range ids {
 		g, _ := groups.byID(id)
-		for _, r := range g.Rules {
-			rules = append(rules, reach.Rule(r))
-		}
+		rules = append(rules, g.Rules...)
 	}
 	return rules
 }
 
-// records are the record sets of each name that was read.
-type records map[spec.Record][]RecordSet
-
-func (rs records) read(r spec.Record) bool {
-	_, read := rs[r]
-	return read
-}
-
-// any reports whether some record set of these names matches.
-func (rs records) any(of []spec.Record, match func(RecordSet) bool) bool {
-	return slices.ContainsFunc(of, func(r spec.Record) bool { return slices.ContainsFunc(rs[r], match) })
-}
-
-func (n *Network) subnet(id string) (Subnet, bool) {
-	return first(n.Subnets, func(s Subnet) bool { return s.ID == id })
-}
-
 // reach describes a balancer in this VPC as it would be with these security groups.
-func (n *Network) reach(b *Balancer, ids []string, groups securityGroups) reach.Balancer {
+func reachOf(n *snapshot.Network, b *snapshot.Balancer, ids []string, groups securityGroups) reach.Balancer {
 	described := reach.Balancer{Groups: ids, Rules: groups.rules(ids...), VPC: n.CIDRs, InternetFacing: b.Scheme == spec.InternetFacing}
 	for _, m := range b.Subnets {
-		subnet, _ := n.subnet(m.Subnet)
+		subnet, _ := n.Subnet(m.Subnet)
 		described.Subnets = append(described.Subnets, subnet.CIDR)
 	}
 	return described

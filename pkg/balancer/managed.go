@@ -6,6 +6,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -31,10 +32,10 @@ type managed struct {
 	entry *Entry
 
 	presence presence
-	live     *Balancer // nil unless it is ours
+	live     *snapshot.Balancer // nil unless it is ours
 	// vpc is empty until the balancer's own planning has settled it.
 	vpc          string
-	targetGroups targetGroups
+	targetGroups snapshot.TargetGroups
 	timers       timers
 
 	// migration is the one in which this balancer is the successor, and successor is the balancer that replaces it.
@@ -67,7 +68,7 @@ func newManaged(in Input, e Entry) *managed {
 }
 
 // findIn allows for a balancer, and then its tags, taking a while to show after a create.
-func (b *managed) findIn(balancers map[string]*Balancer) (*Balancer, presence) {
+func (b *managed) findIn(balancers map[string]*snapshot.Balancer) (*snapshot.Balancer, presence) {
 	live, read := balancers[b.entry.AWSName]
 	switch {
 	case !read, b.timers.justMade(b.id()) && (live == nil || len(live.Tags) == 0):
@@ -81,7 +82,7 @@ func (b *managed) findIn(balancers map[string]*Balancer) (*Balancer, presence) {
 }
 
 // targetGroup returns a target group only if it is this balancer's.
-func (b *managed) targetGroup(name string) (*TargetGroup, presence) {
+func (b *managed) targetGroup(name string) (*snapshot.TargetGroup, presence) {
 	group, read := b.targetGroups[name]
 	switch {
 	case !read, b.timers.justMade(resource.TargetGroup.Named(name)) && (group == nil || len(group.Tags) == 0):
@@ -98,7 +99,7 @@ func (b *managed) targetGroup(name string) (*TargetGroup, presence) {
 func (b *managed) slotsWithAdopted() []Slot {
 	slots := slices.Clone(b.entry.Slots)
 	for _, l := range b.live.Listeners {
-		group := b.targetGroups.byARN(l.TargetGroup)
+		group := b.targetGroups.ByARN(l.TargetGroup)
 		// Someone else's listener may forward to the same target group, and its port is not the one to record.
 		if group != nil && b.owns(group.Tags) && b.owns(l.Tags) && !slices.ContainsFunc(slots, func(slot Slot) bool { return slot.Name == group.Name }) {
 			slots = append(slots, Slot{Name: group.Name, Port: l.Port})
@@ -115,17 +116,17 @@ func (b *managed) id() resource.ID { return resource.Balancer.Named(b.entry.Name
 func (b *managed) ref() Ref        { return newRef(KindBalancer, b.live.ARN, b.id()) }
 
 func (b *managed) listenerID(port int32) resource.ID { return resource.ListenerOf(b.entry.Name, port) }
-func (b *managed) listenerRef(l Listener) Ref {
+func (b *managed) listenerRef(l snapshot.Listener) Ref {
 	return newRef(KindListener, l.ARN, b.listenerID(l.Port))
 }
 
 func (b *managed) securityGroupID() resource.ID { return resource.SecurityGroup.Named(b.entry.Name) }
-func (b *managed) securityGroupRef(g SecurityGroup) Ref {
+func (b *managed) securityGroupRef(g snapshot.SecurityGroup) Ref {
 	return newRef(KindSecurityGroup, g.ID, b.securityGroupID())
 }
 
-func (b *managed) ownSecurityGroup(groups securityGroups) (SecurityGroup, bool) {
-	return first(groups.Value, func(g SecurityGroup) bool { return b.owns(g.Tags) && (b.vpc == "" || g.VPC == b.vpc) })
+func (b *managed) ownSecurityGroup(groups securityGroups) (snapshot.SecurityGroup, bool) {
+	return first(groups.Value, func(g snapshot.SecurityGroup) bool { return b.owns(g.Tags) && (b.vpc == "" || g.VPC == b.vpc) })
 }
 
 // dualstack reports whether the balancer takes IPv6 clients, or is about to.
@@ -145,9 +146,9 @@ func (b *managed) wantsPort(port int32) bool {
 	return slices.ContainsFunc(b.want.Listeners, func(l spec.Listener) bool { return l.Port == port })
 }
 
-func (b *managed) listenerOn(port int32) *Listener {
+func (b *managed) listenerOn(port int32) *snapshot.Listener {
 	if b.live != nil {
-		if l, ok := first(b.live.Listeners, func(l Listener) bool { return l.Port == port }); ok {
+		if l, ok := first(b.live.Listeners, func(l snapshot.Listener) bool { return l.Port == port }); ok {
 			return &l
 		}
 	}
@@ -155,30 +156,27 @@ func (b *managed) listenerOn(port int32) *Listener {
 }
 
 // behind is the target group that a port forwards to.
-func (b *managed) behind(port int32) *TargetGroup {
+func (b *managed) behind(port int32) *snapshot.TargetGroup {
 	if l := b.listenerOn(port); l != nil {
-		return b.targetGroups.byARN(l.TargetGroup)
+		return b.targetGroups.ByARN(l.TargetGroup)
 	}
 	return nil
 }
 
-func (b *managed) forwardsTo(group *TargetGroup) bool {
-	return b.live != nil && slices.ContainsFunc(b.live.Listeners, func(l Listener) bool { return l.TargetGroup == group.ARN })
+func (b *managed) forwardsTo(group *snapshot.TargetGroup) bool {
+	return b.live != nil && slices.ContainsFunc(b.live.Listeners, func(l snapshot.Listener) bool { return l.TargetGroup == group.ARN })
 }
 
-// temporary reports whether a listener only exists to have a new target group checked.
-func (l Listener) temporary() bool { return l.Tags[names.TagTemporary] != "" }
-
-func (b *managed) ownsTemporary(l Listener) bool { return b.owns(l.Tags) && l.temporary() }
+func (b *managed) ownsTemporary(l snapshot.Listener) bool { return b.owns(l.Tags) && l.Temporary() }
 
 // dropped reports whether a listener is ours but no longer in the spec.
-func (b *managed) dropped(l Listener) bool {
-	return b.owns(l.Tags) && !l.temporary() && !b.wantsPort(l.Port)
+func (b *managed) dropped(l snapshot.Listener) bool {
+	return b.owns(l.Tags) && !l.Temporary() && !b.wantsPort(l.Port)
 }
 
 // clientListeners are the listeners of ours that clients use.
-func (b *managed) clientListeners() []Listener {
-	return filter(b.live.Listeners, func(l Listener) bool { return b.owns(l.Tags) && !l.temporary() })
+func (b *managed) clientListeners() []snapshot.Listener {
+	return filter(b.live.Listeners, func(l snapshot.Listener) bool { return b.owns(l.Tags) && !l.Temporary() })
 }
 
 // serves reports whether each wanted listener has a healthy target.
@@ -192,13 +190,13 @@ func (b *managed) servesOn(port int32) bool {
 }
 
 // idle reports whether a listener certainly has no target to send anything to.
-func (b *managed) idle(l Listener) bool {
-	group := b.targetGroups.byARN(l.TargetGroup)
+func (b *managed) idle(l snapshot.Listener) bool {
+	group := b.targetGroups.ByARN(l.TargetGroup)
 	return group != nil && group.Targets.OK && len(group.Targets.Value) == 0
 }
 
 // pointsHere reports whether a record set is ours, which it is only while it aliases our balancer.
-func (b *managed) pointsHere(set RecordSet) bool {
+func (b *managed) pointsHere(set snapshot.RecordSet) bool {
 	return slices.Contains(b.entry.Addresses, set.Target)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -32,13 +33,13 @@ type migration struct {
 	old  predecessor
 	spec spec.Replaces
 
-	records        records
+	records        snapshot.Records
 	nodes          nodes
 	securityGroups securityGroups
-	networks       map[string]*Network
+	networks       map[string]*snapshot.Network
 	// These are read only once a phase asks for them.
 	inSync      map[string]bool
-	traffic     map[Meter]Traffic
+	traffic     map[snapshot.Meter]snapshot.Traffic
 	attachments attachments
 	dependents  dependentFinder
 
@@ -48,7 +49,7 @@ type migration struct {
 
 // wayBack is where the records pointed. It is kept in a tag, so that it outlives the table and the old balancer.
 type wayBack struct {
-	Alias
+	snapshot.Alias
 	ipv6 bool
 }
 
@@ -63,7 +64,7 @@ func (w wayBack) String() string {
 func (m *migration) taggedWayBack() (w wayBack) {
 	if m.next.live != nil {
 		if words := strings.Fields(m.next.live.Tags[names.TagPrevious]); len(words) >= 2 {
-			w = wayBack{Alias{words[0], words[1]}, len(words) > 2}
+			w = wayBack{snapshot.Alias{DNSName: words[0], ZoneID: words[1]}, len(words) > 2}
 		}
 	}
 	return w
@@ -83,28 +84,28 @@ func (m *migration) hadIPv6Clients() bool {
 		return true
 	}
 	// An endpoint parameter or a CNAME gives clients all of a balancer's addresses.
-	return len(m.next.want.DNS) == 0 && m.old.dualstack || m.anyRecord(func(set RecordSet) bool {
+	return len(m.next.want.DNS) == 0 && m.old.dualstack || m.anyRecord(func(set snapshot.RecordSet) bool {
 		return m.pointsAtOld(set) && (set.Type == "AAAA" || set.Type == "CNAME" && m.old.dualstack)
 	})
 }
 
-func (m *migration) pointsAtOld(set RecordSet) bool {
+func (m *migration) pointsAtOld(set snapshot.RecordSet) bool {
 	return set.Target != "" && set.Target == m.wayBackName() || m.old.own != nil && m.old.own.pointsHere(set)
 }
 
 // wayBackName is the old balancer's DNS name, even once that balancer is gone.
 func (m *migration) wayBackName() string { return cmp.Or(m.old.DNSName, m.taggedWayBack().DNSName) }
 
-func (m *migration) pointsAtNeither(set RecordSet) bool {
+func (m *migration) pointsAtNeither(set snapshot.RecordSet) bool {
 	return !m.next.pointsHere(set) && !m.pointsAtOld(set)
 }
 
-func (m *migration) anyRecord(match func(RecordSet) bool) bool {
-	return m.records.any(m.next.want.DNS, match)
+func (m *migration) anyRecord(match func(snapshot.RecordSet) bool) bool {
+	return m.records.Any(m.next.want.DNS, match)
 }
 
 // onSuccessor reports whether one name's record sets exist and all point at the successor.
-func (m *migration) onSuccessor(sets []RecordSet) bool {
+func (m *migration) onSuccessor(sets []snapshot.RecordSet) bool {
 	return len(sets) > 0 && all(sets, m.next.pointsHere)
 }
 
@@ -116,7 +117,7 @@ func (m *migration) switched() bool {
 }
 
 // writesRecord reports whether it is for the migration to write a name's record sets, rather than for the recordPlanner.
-func (m *migration) writesRecord(sets []RecordSet) bool {
+func (m *migration) writesRecord(sets []snapshot.RecordSet) bool {
 	switch m.status.Phase {
 	case Done, Holding, Detaching, Deleting:
 		return false

@@ -8,6 +8,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -18,13 +19,13 @@ type nodeRulePlanner struct {
 	balancers balancers
 	// named are the security groups in the spec's nodes.securityGroup.
 	named   []string
-	network *Network // not needed to revoke them all
+	network *snapshot.Network // not needed to revoke them all
 	groups  securityGroups
 	nodes   nodes
 	out     *builder
 }
 
-func nodeGroupRef(g SecurityGroup) Ref {
+func nodeGroupRef(g snapshot.SecurityGroup) Ref {
 	return newRef(KindSecurityGroup, g.ID, resource.SecurityGroup.Named(g.ID))
 }
 
@@ -57,7 +58,7 @@ func (p nodeRulePlanner) plan(balancerGroups []string, ports []nodePort, mayRevo
 	return waitFor
 }
 
-func (p nodeRulePlanner) wantedRules(balancerGroups []string, ports []nodePort) (want []Rule) {
+func (p nodeRulePlanner) wantedRules(balancerGroups []string, ports []nodePort) (want []snapshot.Rule) {
 	for _, to := range ports {
 		rule := tcp(to.port)
 		rule.Description = p.b.cluster.RuleMark(p.b.entry.Name)
@@ -68,7 +69,7 @@ func (p nodeRulePlanner) wantedRules(balancerGroups []string, ports []nodePort) 
 		}
 		for _, cidr := range p.network.CIDRs {
 			if cidr.Addr().Is6() == to.ipv6 {
-				want = add(want, rule.with(cidr))
+				want = add(want, rule.With(cidr))
 			}
 		}
 	}
@@ -87,25 +88,25 @@ func (p nodeRulePlanner) admitsAnyway(nodeGroup string, balancerGroups []string,
 
 // admit reports whether a node's rules let the balancer in on each port, if it has these security groups.
 func (p nodeRulePlanner) admit(rules reach.Rules, balancerGroups []string, ports []nodePort) bool {
-	balancer := p.network.reach(p.b.live, balancerGroups, p.groups)
+	balancer := reachOf(p.network, p.b.live, balancerGroups, p.groups)
 	return all(ports, func(to nodePort) bool { return balancer.AdmittedBy(rules, to.port, to.ipv6) })
 }
 
 // revokeAllBut removes this balancer's rules, but for those to keep on the security groups that the spec names.
-func (p nodeRulePlanner) revokeAllBut(kept []Rule) {
+func (p nodeRulePlanner) revokeAllBut(kept []snapshot.Rule) {
 	b := p.b
 	if p.balancers.anyOther(b, func(other *managed) bool { return other.presence == unknown }) {
 		return // that one may share a rule
 	}
 	for _, id := range slices.Clone(b.entry.NodeGroups) {
 		g, _ := p.groups.byID(id)
-		own := filter(g.Rules, func(r Rule) bool { return p.owns(r) && !p.shared(g, r) })
+		own := filter(g.Rules, func(r snapshot.Rule) bool { return p.owns(r) && !p.shared(g, r) })
 		named := kept != nil && slices.Contains(p.named, id)
 		if !named && len(own) == 0 {
 			b.entry.NodeGroups = without(b.entry.NodeGroups, id)
 		}
 		for _, r := range own {
-			switch wanted := slices.ContainsFunc(kept, r.same); {
+			switch wanted := slices.ContainsFunc(kept, r.Same); {
 			case wanted && named:
 			case !b.cluster.Deployment.Allowed(g.Tags):
 				p.out.report(member.NoConsent(b.cluster, nodeGroupRef(g).Resource))
@@ -120,13 +121,13 @@ func (p nodeRulePlanner) revokeAllBut(kept []Rule) {
 }
 
 // owns reports whether a rule was put there for this balancer, or left to the cluster's other balancers by one that is gone.
-func (p nodeRulePlanner) owns(r Rule) bool {
+func (p nodeRulePlanner) owns(r snapshot.Rule) bool {
 	name, ofCluster := strings.CutPrefix(r.Description, p.b.cluster.RuleMark(""))
 	return !r.Egress && ofCluster && !p.balancers.anyOther(p.b, func(other *managed) bool { return other.entry.Name == name })
 }
 
 // shared reports whether another balancer reaches the nodes by the same rule, which a security group holds only once.
-func (p nodeRulePlanner) shared(g SecurityGroup, r Rule) bool {
+func (p nodeRulePlanner) shared(g snapshot.SecurityGroup, r snapshot.Rule) bool {
 	return slices.Contains(p.named, g.ID) && p.balancers.anyOther(p.b, func(other *managed) bool {
 		if other.live == nil {
 			return false
@@ -138,7 +139,7 @@ func (p nodeRulePlanner) shared(g SecurityGroup, r Rule) bool {
 }
 
 // reliedOn reports whether some node would be closed to the balancer without a rule. A prefix list is not read, so it does not count.
-func (p nodeRulePlanner) reliedOn(g SecurityGroup, r Rule) bool {
+func (p nodeRulePlanner) reliedOn(g snapshot.SecurityGroup, r snapshot.Rule) bool {
 	b := p.b
 	ports, _ := b.nodePorts(nil)
 	ports = filter(ports, func(to nodePort) bool { return to.port == r.From })
@@ -146,7 +147,7 @@ func (p nodeRulePlanner) reliedOn(g SecurityGroup, r Rule) bool {
 	return !p.nodes.Complete || slices.ContainsFunc(p.nodes.Nodes, func(n member.Node) bool {
 		// The balancer's rules stay on a node only if it has a security group that the spec still names.
 		keepsOurs := slices.ContainsFunc(p.named, func(id string) bool { return slices.Contains(n.SecurityGroups, id) })
-		left := slices.DeleteFunc(p.groups.rules(n.SecurityGroups...).Inbound(r.From), func(other reach.Rule) bool { return p.owns(Rule(other)) && !keepsOurs })
+		left := slices.DeleteFunc(p.groups.rules(n.SecurityGroups...).Inbound(r.From), func(other snapshot.Rule) bool { return p.owns(other) && !keepsOurs })
 		// Only a rule that names the balancer's group is sure to admit clients whose addresses are preserved.
 		open := left.NameGroup(b.live.SecurityGroups) || !preserves && p.admit(left.WithoutPrefixLists(), b.live.SecurityGroups, ports)
 		return n.Power != member.Dead && slices.Contains(n.SecurityGroups, g.ID) && !open
@@ -154,10 +155,10 @@ func (p nodeRulePlanner) reliedOn(g SecurityGroup, r Rule) bool {
 }
 
 // deleteOwnGroup waits for the rules that name the security group, since AWS refuses to delete it until they go.
-func (p nodeRulePlanner) deleteOwnGroup(own SecurityGroup) {
+func (p nodeRulePlanner) deleteOwnGroup(own snapshot.SecurityGroup) {
 	waitFor := ""
 	for _, g := range p.groups.Value {
-		for _, r := range filter(g.Rules, func(r Rule) bool { return r.Group == own.ID && g.ID != own.ID }) {
+		for _, r := range filter(g.Rules, func(r snapshot.Rule) bool { return r.Group == own.ID && g.ID != own.ID }) {
 			if !strings.HasPrefix(r.Description, p.b.cluster.RuleMark("")) {
 				p.out.report(found(finding.RemovalBlocked, p.b.securityGroupID(), "the rule %s of %s depends on it, so it stays", r, g.ID).WithRemedy("revoke that rule"))
 				return

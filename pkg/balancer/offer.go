@@ -8,6 +8,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -36,8 +37,8 @@ type offer struct {
 
 func speaksTLS(p spec.Protocol) bool { return p == spec.TLS || p == spec.HTTPS }
 
-func (b *Classic) offer(port int32) offer {
-	l, listed := first(b.Listeners, func(l ClassicListener) bool { return l.Port == port })
+func classicOffer(b *snapshot.Classic, port int32) offer {
+	l, listed := first(b.Listeners, func(l snapshot.ClassicListener) bool { return l.Port == port })
 	o := offer{read: listed, forwards: true, protocol: l.Protocol, nodePorts: []int32{l.InstancePort}, encrypts: speaksTLS(l.InstanceProtocol), idleTimeout: b.IdleTimeout}
 	if l.Certificate != "" {
 		o.certificates = []string{l.Certificate}
@@ -48,7 +49,7 @@ func (b *Classic) offer(port int32) offer {
 	return o
 }
 
-func (b *Balancer) offer(l Listener, groups targetGroups) offer {
+func listenerOffer(b *snapshot.Balancer, l snapshot.Listener, groups snapshot.TargetGroups) offer {
 	o := offer{read: true, forwards: l.TargetGroup != "", protocol: l.Protocol, alpn: l.ALPNPolicy, mutualTLS: l.MutualTLS, tlsPolicy: l.SSLPolicy}
 	if speaksTLS(l.Protocol) {
 		o.read, o.certificates = l.Certificates.OK, append([]string{l.Certificate}, l.Certificates.Value...)
@@ -58,13 +59,13 @@ func (b *Balancer) offer(l Listener, groups targetGroups) offer {
 		idle = attribute.Balancer[attribute.TCPIdleTimeout].Default // a TLS listener can have no other
 	}
 	o.idleTimeout = time.Duration(count(idle)) * time.Second
-	group := groups.byARN(l.TargetGroup)
+	group := groups.ByARN(l.TargetGroup)
 	if group == nil {
 		o.read = o.read && !o.forwards
 		return o
 	}
 	o.read = o.read && group.Attributes.OK && group.Targets.OK
-	o.nodePorts, o.encrypts = group.portsInUse(), speaksTLS(group.Protocol)
+	o.nodePorts, o.encrypts = portsInUse(group), speaksTLS(group.Protocol)
 	o.preservesAddress = group.Attributes.Value[attribute.PreserveClientIP] == "true"
 	if group.Attributes.Value[attribute.ProxyProtocol] == "true" {
 		o.proxyProtocol = 2
@@ -73,7 +74,7 @@ func (b *Balancer) offer(l Listener, groups targetGroups) offer {
 }
 
 // portsInUse are those of the healthy targets, which may each be registered on another port than their target group's.
-func (g *TargetGroup) portsInUse() (ports []int32) {
+func portsInUse(g *snapshot.TargetGroup) (ports []int32) {
 	for _, t := range g.Targets.Value {
 		if t.Health == member.Healthy {
 			ports = add(ports, cmp.Or(t.Port, g.Port))

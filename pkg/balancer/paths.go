@@ -8,19 +8,20 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // pathChecker finds what breaks the path from a client to a node although the balancer is as the spec says.
 type pathChecker struct {
 	b       *managed
-	network *Network
+	network *snapshot.Network
 	groups  securityGroups
 	nodes   nodes
 }
 
 func (p pathChecker) reach() reach.Balancer {
-	return p.network.reach(p.b.live, p.b.live.SecurityGroups, p.groups)
+	return reachOf(p.network, p.b.live, p.b.live.SecurityGroups, p.groups)
 }
 
 func (p pathChecker) findings() (list []finding.Finding) {
@@ -31,7 +32,7 @@ func (p pathChecker) findings() (list []finding.Finding) {
 		}
 	}
 	for _, m := range b.live.Subnets {
-		if subnet, exists := p.network.subnet(m.Subnet); exists && !subnet.Public && own.InternetFacing {
+		if subnet, exists := p.network.Subnet(m.Subnet); exists && !subnet.Public && own.InternetFacing {
 			list = append(list, found(finding.SubnetNotPublic, b.id(), "%s has no route to an internet gateway, so clients may not reach it in %s", m.Subnet, m.Zone))
 		}
 	}
@@ -44,7 +45,7 @@ func (p pathChecker) findings() (list []finding.Finding) {
 func (p pathChecker) nodeFindings(own reach.Balancer, n member.Node) (list []finding.Finding) {
 	b, id, rules := p.b, resource.Instance.Named(n.ID), p.groups.rules(n.SecurityGroups...)
 	// A target in another VPC gets traffic from every zone.
-	if n.VPC == b.live.VPC && !slices.ContainsFunc(b.live.Subnets, func(m Mapping) bool { return m.Zone == n.Zone }) {
+	if n.VPC == b.live.VPC && !slices.ContainsFunc(b.live.Subnets, func(m snapshot.Mapping) bool { return m.Zone == n.Zone }) {
 		list = append(list, found(finding.NodeZoneMissing, id, "it is in %s, where %s has no subnet, so it gets no traffic", n.Zone, b.id()))
 	}
 	for _, l := range b.want.Listeners {

@@ -7,6 +7,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -93,7 +94,7 @@ func (p progress) needing(needs Needs) progress {
 func (m *migration) progress() progress {
 	next, old := m.next, m.old
 	switch {
-	case next.presence == unknown || old.presence == unknown || !all(next.want.DNS, m.records.read):
+	case next.presence == unknown || old.presence == unknown || !all(next.want.DNS, m.records.Read):
 		return at(Unknown, "a read of both balancers and the records")
 	case old.presence == absent && !m.anyRecord(m.pointsAtOld):
 		return at(Done, "")
@@ -105,7 +106,7 @@ func (m *migration) progress() progress {
 		return at(Building, "consent to use the old balancer", member.NoConsent(next.cluster, old.Resource))
 	case !m.switched() || old.presence == absent: // if it is absent, a record still points at where it was
 		return m.beforeSwitch()
-	case !m.anyRecord(func(set RecordSet) bool { return !next.pointsHere(set) }): // all are on the successor, or there are none
+	case !m.anyRecord(func(set snapshot.RecordSet) bool { return !next.pointsHere(set) }): // all are on the successor, or there are none
 		return m.afterSwitch()
 	case m.anyRecord(next.pointsHere) && m.successorFailed(): // an automatic revert has moved some zones, and not yet all
 		return at(Reverting, "")
@@ -207,7 +208,7 @@ func (m *migration) afterHold() progress {
 	}
 	switch traffic, read := m.traffic[old.meter]; {
 	case !read:
-		return at(Holding, "a read of the old balancer's metrics").needing(Needs{Traffic: []Meter{old.meter}})
+		return at(Holding, "a read of the old balancer's metrics").needing(Needs{Traffic: []snapshot.Meter{old.meter}})
 	case traffic.Datapoints == 0 && old.meter.Type == spec.NLB: // an idle NLB publishes zeros, so none means that they are late
 		return at(Holding, "the old balancer's metrics")
 	case traffic.Connections > 0:

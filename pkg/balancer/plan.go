@@ -1,3 +1,5 @@
+// Package balancer plans balancers, their target groups, security groups and
+// records, and migrations between them. It is pure: no SDK, no I/O and no clock.
 package balancer
 
 import (
@@ -6,6 +8,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -18,7 +21,7 @@ type Input struct {
 	Ledger   Ledger
 	Holds    Holds
 	Members  member.Input
-	Snapshot Snapshot
+	Snapshot snapshot.Snapshot
 	// Partial means that some read failed, so a missing action does not mean that nothing is needed.
 	Partial bool
 	// HandedOver means that the Auto Scaling groups of a released cluster now register its nodes themselves.
@@ -42,6 +45,16 @@ type Plan struct {
 	Serving bool
 	// Lagging means that something waits only for AWS's reads to show what has just been created.
 	Lagging bool
+}
+
+// Needs are costly reads on which a plan turned out to depend.
+type Needs struct {
+	Changes []string
+	Traffic []snapshot.Meter
+	// Attachments asks for every group in the account: no call finds the groups that a pool is attached to.
+	Attachments bool
+	// Dependents asks for every endpoint service and whole hosted zones, for the same reason.
+	Dependents bool
 }
 
 // Converge plans a cluster's balancers.

@@ -86,14 +86,14 @@ func (p poolDeleter) retireTargetGroups(b *managed, wanted []wantedListener) {
 			b.entry.forgetRestores(slot.Name)
 		case presence == unknown || inUse || len(group.Balancers) > 0:
 		case b.listenerOn(slot.Port) == nil: // its connections ended with the listener
-			p.delete(group.ref())
+			p.delete(targetGroupRef(group))
 		case slices.ContainsFunc(wanted, func(w wantedListener) bool { return w.spec.Port == slot.Port && w.groupPresence == unknown }):
 			// The read that failed may show that this one is wanted after all.
 		default:
 			if until, over := p.out.runTimer(timer, openConnections); over {
-				p.delete(group.ref())
+				p.delete(targetGroupRef(group))
 			} else {
-				p.out.waitUntil(remove(group.ref(), false), "its open connections to end", until)
+				p.out.waitUntil(remove(targetGroupRef(group), false), "its open connections to end", until)
 			}
 		}
 	}

@@ -8,16 +8,17 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // predecessor is the balancer that a migration replaces, whatever its kind.
 type predecessor struct {
 	Ref
-	Alias
+	snapshot.Alias
 	// presence is foreign for one that its owner has not offered, and ours for one that may be used.
 	presence       presence
-	meter          Meter
+	meter          snapshot.Meter
 	scheme         spec.Scheme
 	dualstack      bool
 	securityGroups []string
@@ -88,15 +89,15 @@ func (c *clusterPlanner) clearMigration(b *managed) {
 	}
 }
 
-func classicPredecessor(name string, classics map[string]*Classic, deployment names.Deployment) predecessor {
-	old := predecessor{Ref: newRef(KindClassic, name, resource.Classic.Named(name)), meter: Meter{ID: name}}
+func classicPredecessor(name string, classics map[string]*snapshot.Classic, deployment names.Deployment) predecessor {
+	old := predecessor{Ref: newRef(KindClassic, name, resource.Classic.Named(name)), meter: snapshot.Meter{ID: name}}
 	switch live, read := classics[name]; {
 	case live != nil:
 		old.Alias, old.scheme, old.securityGroups, old.presence = live.Alias, live.Scheme, live.SecurityGroups, offered(deployment, live.Tags)
 		old.pools, old.targets = []Ref{old.Ref}, map[int32]member.Known[[]member.Target]{}
 		old.tags, old.offers = live.Tags, map[int32]offer{}
 		for _, port := range live.Ports {
-			old.targets[port], old.offers[port] = live.Targets, live.offer(port)
+			old.targets[port], old.offers[port] = live.Targets, classicOffer(live, port)
 		}
 	case read:
 		old.presence = absent
@@ -118,7 +119,7 @@ func ownPredecessor(name string, list balancers) predecessor {
 }
 
 // foreignPredecessor is someone else's NLB or ALB.
-func foreignPredecessor(name string, list map[string]*Balancer, next *managed) predecessor {
+func foreignPredecessor(name string, list map[string]*snapshot.Balancer, next *managed) predecessor {
 	live, read := list[name]
 	switch {
 	case !read:
@@ -130,8 +131,8 @@ func foreignPredecessor(name string, list map[string]*Balancer, next *managed) p
 	old.presence = offered(next.cluster.Deployment, live.Tags)
 	old.protected = !live.Attributes.OK || live.Attributes.Value[attribute.DeletionProtection] == "true"
 	for _, l := range live.Listeners {
-		if group := next.targetGroups.byARN(l.TargetGroup); group != nil {
-			old.pools = add(old.pools, group.ref())
+		if group := next.targetGroups.ByARN(l.TargetGroup); group != nil {
+			old.pools = add(old.pools, targetGroupRef(group))
 		}
 	}
 	return old
@@ -139,13 +140,13 @@ func foreignPredecessor(name string, list map[string]*Balancer, next *managed) p
 
 // inherited lists the target groups of someone else's balancer that get the cluster's nodes until it goes: those on
 // the ports that the successor takes over, and those that have had a node. Any other may be an ingress's.
-func (old predecessor) inherited(live *Balancer, next *managed, nodes nodes) (arns []string, ports map[string]int32) {
+func (old predecessor) inherited(live *snapshot.Balancer, next *managed, nodes nodes) (arns []string, ports map[string]int32) {
 	if old.presence != ours {
 		return nil, nil
 	}
 	ports = map[string]int32{}
 	for _, l := range live.Listeners {
-		arn, group := l.TargetGroup, next.targetGroups.byARN(l.TargetGroup)
+		arn, group := l.TargetGroup, next.targetGroups.ByARN(l.TargetGroup)
 		known := slices.Contains(next.entry.Inherited, arn)
 		switch {
 		case known:
@@ -155,8 +156,8 @@ func (old predecessor) inherited(live *Balancer, next *managed, nodes nodes) (ar
 			}
 		case group == nil || !group.Targets.OK || !next.wantsPort(l.Port) && !slices.ContainsFunc(group.Targets.Value, nodes.has):
 			continue
-		case !slices.Contains(group.portsInUse(), group.Port):
-			ports[arn] = group.portsInUse()[0]
+		case !slices.Contains(portsInUse(group), group.Port):
+			ports[arn] = portsInUse(group)[0]
 		}
 		arns = add(arns, arn)
 	}
@@ -167,17 +168,17 @@ func missingPredecessor(name string, why presence) predecessor {
 	return predecessor{Ref: newRef(KindBalancer, "", resource.Balancer.Named(name)), presence: why}
 }
 
-func livePredecessor(name string, live *Balancer, groups targetGroups) predecessor {
+func livePredecessor(name string, live *snapshot.Balancer, groups snapshot.TargetGroups) predecessor {
 	old := predecessor{
-		Ref: newRef(KindBalancer, live.ARN, resource.Balancer.Named(name)), Alias: live.Alias, meter: Meter{live.ARN, live.Type},
+		Ref: newRef(KindBalancer, live.ARN, resource.Balancer.Named(name)), Alias: live.Alias, meter: snapshot.Meter{ID: live.ARN, Type: live.Type},
 		scheme: live.Scheme, dualstack: live.IPAddressType == spec.Dualstack, securityGroups: live.SecurityGroups,
 		targets: map[int32]member.Known[[]member.Target]{}, offers: map[int32]offer{},
 		tags: live.Tags, logsAccess: live.Attributes.Value[attribute.AccessLogsEnabled] == "true",
 	}
 	for _, l := range live.Listeners {
-		old.offers[l.Port] = live.offer(l, groups)
-		switch group := groups.byARN(l.TargetGroup); {
-		case l.temporary():
+		old.offers[l.Port] = listenerOffer(live, l, groups)
+		switch group := groups.ByARN(l.TargetGroup); {
+		case l.Temporary():
 		case group != nil:
 			old.targets[l.Port] = group.Targets
 		default:

@@ -8,22 +8,23 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // dnsLag is how long a changed record may still be answered: propagation, then an alias's TTL.
 const dnsLag = 2 * time.Minute
 
-func aliases(to Alias, ipv6 bool) []RecordSet {
-	sets := []RecordSet{{Type: "A", Target: to.DNSName, Stored: to.DNSName, AliasZoneID: to.ZoneID}}
+func aliases(to snapshot.Alias, ipv6 bool) []snapshot.RecordSet {
+	sets := []snapshot.RecordSet{{Type: "A", Target: to.DNSName, Stored: to.DNSName, AliasZoneID: to.ZoneID}}
 	if ipv6 {
-		sets = append(sets, RecordSet{Type: "AAAA", Target: to.DNSName, Stored: to.DNSName, AliasZoneID: to.ZoneID})
+		sets = append(sets, snapshot.RecordSet{Type: "AAAA", Target: to.DNSName, Stored: to.DNSName, AliasZoneID: to.ZoneID})
 	}
 	return sets
 }
 
 // wantedSets keeps AAAA for as long as the balancer keeps its IPv6 addresses.
-func (b *managed) wantedSets() []RecordSet {
+func (b *managed) wantedSets() []snapshot.RecordSet {
 	return aliases(b.live.Alias, b.live.IPAddressType == spec.Dualstack && (b.want.IPAddressType == spec.Dualstack || b.entry.Protected))
 }
 
@@ -31,7 +32,7 @@ func (b *managed) wantedSets() []RecordSet {
 type recordPlanner struct {
 	b          *managed
 	balancers  balancers
-	records    records
+	records    snapshot.Records
 	dependents dependentFinder
 	out        *builder
 }
@@ -41,12 +42,12 @@ func (p recordPlanner) plan() {
 	b.entry.Records = add(b.entry.Records, b.want.DNS...)
 	for _, record := range b.want.DNS {
 		sets, id := p.records[record], resource.Record.Named(record.Name)
-		other, conflict := first(sets, func(set RecordSet) bool { return !b.pointsHere(set) })
+		other, conflict := first(sets, func(set snapshot.RecordSet) bool { return !b.pointsHere(set) })
 		switch {
-		case !p.records.read(record):
+		case !p.records.Read(record):
 		case b.migration != nil && b.migration.writesRecord(sets), b.successor != nil && b.successor.migration.hasTakenOver(record):
 		case conflict:
-			p.out.report(found(finding.RecordConflict, id, "its %s record points at %s, not at %s", other.Type, describeSets([]RecordSet{other}), b.id()))
+			p.out.report(found(finding.RecordConflict, id, "its %s record points at %s, not at %s", other.Type, describeSets([]snapshot.RecordSet{other}), b.id()))
 		case b.live == nil:
 			p.out.after("the balancer", change(resource.Point, id, describeSets(sets), b.id().String()))
 		default:
@@ -54,18 +55,18 @@ func (p recordPlanner) plan() {
 		}
 	}
 	p.deleteAllBut(b.want.DNS)
-	if b.live != nil && all(b.entry.Records, p.records.read) {
+	if b.live != nil && all(b.entry.Records, p.records.Read) {
 		b.entry.Addresses = filter(b.entry.Addresses, func(address string) bool {
-			return address == b.live.DNSName || p.records.any(b.entry.Records, func(set RecordSet) bool { return set.Target == address })
+			return address == b.live.DNSName || p.records.Any(b.entry.Records, func(set snapshot.RecordSet) bool { return set.Target == address })
 		})
 	}
 }
 
 // point leaves alone the sets that already lead to the right place, however they are spelled.
-func (p recordPlanner) point(record spec.Record, live, want []RecordSet) {
-	notIn := func(sets []RecordSet) func(RecordSet) bool {
-		return func(set RecordSet) bool {
-			return !slices.ContainsFunc(sets, func(other RecordSet) bool { return other.Type == set.Type && other.Target == set.Target })
+func (p recordPlanner) point(record spec.Record, live, want []snapshot.RecordSet) {
+	notIn := func(sets []snapshot.RecordSet) func(snapshot.RecordSet) bool {
+		return func(set snapshot.RecordSet) bool {
+			return !slices.ContainsFunc(sets, func(other snapshot.RecordSet) bool { return other.Type == set.Type && other.Target == set.Target })
 		}
 	}
 	edit := RecordEdit{Name: record.Name, Delete: filter(live, notIn(want)), Create: likeLive(filter(want, notIn(live)), live)}
@@ -84,7 +85,7 @@ func (p recordPlanner) deleteAllBut(kept []spec.Record) {
 	b := p.b
 	for _, record := range slices.Clone(b.entry.Records) {
 		switch own := filter(p.records[record], b.pointsHere); {
-		case slices.Contains(kept, record) || !p.records.read(record):
+		case slices.Contains(kept, record) || !p.records.Read(record):
 		case len(own) == 0:
 			b.entry.Records = without(b.entry.Records, record)
 		case p.balancers.wantElsewhere(b, record): // it serves until that balancer's migration moves it
@@ -97,7 +98,7 @@ func (p recordPlanner) deleteAllBut(kept []spec.Record) {
 }
 
 // delete keeps a record that another leads to, as long as there is a balancer behind it.
-func (p recordPlanner) delete(record spec.Record, sets []RecordSet) {
+func (p recordPlanner) delete(record spec.Record, sets []snapshot.RecordSet) {
 	id := resource.RecordsIn(record.ZoneID, record.Name)
 	dependents := p.dependents.pointingAt([]string{record.Name}, nil)
 	switch {
@@ -112,15 +113,15 @@ func (p recordPlanner) delete(record spec.Record, sets []RecordSet) {
 }
 
 // likeLive carries EvaluateTargetHealth over, which a spec can't set and a failover record further up may rely on.
-func likeLive(want, live []RecordSet) []RecordSet {
+func likeLive(want, live []snapshot.RecordSet) []snapshot.RecordSet {
 	want = slices.Clone(want)
 	for i := range want {
-		want[i].EvaluateHealth = slices.ContainsFunc(live, func(set RecordSet) bool { return set.EvaluateHealth })
+		want[i].EvaluateHealth = slices.ContainsFunc(live, func(set snapshot.RecordSet) bool { return set.EvaluateHealth })
 	}
 	return want
 }
 
-func describeSets(sets []RecordSet) string {
+func describeSets(sets []snapshot.RecordSet) string {
 	var parts []string
 	for _, set := range sets {
 		parts = append(parts, set.Type+" "+cmp.Or(set.Target, set.Addresses, "(a routing policy or a health check)"))

@@ -8,13 +8,14 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // securityPlanner chooses a balancer's security groups, and plans the one that Fairlead makes for allow.
 type securityPlanner struct {
 	b         *managed
-	network   *Network
+	network   *snapshot.Network
 	peered    member.Known[[]netip.Prefix]
 	groups    securityGroups
 	nodeRules nodeRulePlanner

@@ -9,18 +9,19 @@ import (
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // settingsPlanner creates a balancer, and changes the settings that AWS keeps on the balancer itself.
 type settingsPlanner struct {
 	b       *managed
-	records records
+	records snapshot.Records
 	out     *builder
 }
 
 // create waits for the security groups, because an NLB born without any can never have one.
-func (p settingsPlanner) create(subnets []Mapping, groups []string, waitForRules string) {
+func (p settingsPlanner) create(subnets []snapshot.Mapping, groups []string, waitForRules string) {
 	want, name := p.b.want, p.b.entry.AWSName
 	p.out.after(waitForRules, CreateBalancer{
 		described: change(resource.Create, p.b.id(), "", fmt.Sprintf("%s %s %s in %s", want.Scheme, want.Type, name, subnetIDs(subnets))),
@@ -61,8 +62,8 @@ func (p settingsPlanner) addressType() {
 	case b.entry.Protected:
 		p.out.report(found(finding.RemovalBlocked, b.id(), "it stays dualstack: clients may use its IPv6 addresses"))
 	default:
-		usesIPv6 := slices.ContainsFunc(b.live.Listeners, func(l Listener) bool {
-			group := b.targetGroups.byARN(l.TargetGroup)
+		usesIPv6 := slices.ContainsFunc(b.live.Listeners, func(l snapshot.Listener) bool {
+			group := b.targetGroups.ByARN(l.TargetGroup)
 			return group != nil && group.IPType == spec.IPv6
 		})
 		p.out.after(cmp.Or(unless(!usesIPv6, "its IPv6 target groups to be replaced"), p.awaitAAAAExpiry()), set)
@@ -82,7 +83,7 @@ func (p settingsPlanner) awaitAAAAExpiry() (waitFor string) {
 	switch {
 	case len(own) == 0:
 		return ""
-	case !all(own, p.records.read) || p.records.any(own, func(set RecordSet) bool { return set.Type == "AAAA" && p.b.pointsHere(set) }):
+	case !all(own, p.records.Read) || p.records.Any(own, func(set snapshot.RecordSet) bool { return set.Type == "AAAA" && p.b.pointsHere(set) }):
 		return "its AAAA records to go"
 	}
 	_, over := p.out.runTimer("ipv4/"+p.b.entry.Name, dnsLag)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -21,14 +22,14 @@ var podRange = netip.MustParsePrefix("100.64.0.0/10")
 // subnetChooser picks a balancer's subnets.
 type subnetChooser struct {
 	b       *managed
-	network *Network
+	network *snapshot.Network
 	nodes   nodes
 	// specVPC is the spec's vpc, if it gives one.
 	specVPC string
 }
 
 // choose returns one subnet for each zone, or none unless every entry of the spec resolves.
-func (c subnetChooser) choose() (chosen []Mapping, problems []finding.Finding) {
+func (c subnetChooser) choose() (chosen []snapshot.Mapping, problems []finding.Finding) {
 	b := c.b
 	if b.live != nil && b.live.VPC != cmp.Or(c.specVPC, b.live.VPC) || len(b.want.Subnets) == 0 && !c.nodes.Complete {
 		return nil, nil
@@ -36,13 +37,15 @@ func (c subnetChooser) choose() (chosen []Mapping, problems []finding.Finding) {
 	fail := func(cause string, args ...any) {
 		problems = append(problems, found(finding.SubnetsUnresolved, b.id(), cause, args...))
 	}
-	byZoneName := map[string]Mapping{}
-	var candidates []Subnet
+	byZoneName := map[string]snapshot.Mapping{}
+	var candidates []snapshot.Subnet
 	for _, entry := range b.want.Subnets {
-		subnet, exists := c.network.subnet(entry.ID)
+		subnet, exists := c.network.Subnet(entry.ID)
 		switch other, taken := byZoneName[subnet.Zone]; {
 		case entry.ID == "":
-			matches := c.usable(func(s Subnet) bool { return slices.Contains(c.network.Matches[FilterKey(entry.Filters)], s.ID) })
+			matches := c.usable(func(s snapshot.Subnet) bool {
+				return slices.Contains(c.network.Matches[FilterKey(entry.Filters)], s.ID)
+			})
 			if len(matches) == 0 {
 				fail("the filter %s matches no usable subnet in %s", FilterKey(entry.Filters), b.vpc)
 			}
@@ -52,7 +55,7 @@ func (c subnetChooser) choose() (chosen []Mapping, problems []finding.Finding) {
 		case taken:
 			fail("%s and %s are both in %s, and a balancer takes one subnet a zone", other.Subnet, entry.ID, subnet.Zone)
 		default:
-			byZoneName[subnet.Zone] = Mapping{subnet.Zone, entry.ID, entry.AllocationID, entry.PrivateIPv4Address, entry.IPv6Address}
+			byZoneName[subnet.Zone] = snapshot.Mapping{Zone: subnet.Zone, Subnet: entry.ID, AllocationID: entry.AllocationID, PrivateIPv4: entry.PrivateIPv4Address, IPv6Address: entry.IPv6Address}
 		}
 	}
 	if len(b.want.Subnets) == 0 {
@@ -61,7 +64,7 @@ func (c subnetChooser) choose() (chosen []Mapping, problems []finding.Finding) {
 	slices.SortFunc(candidates, c.prefer)
 	for _, subnet := range candidates {
 		if _, taken := byZoneName[subnet.Zone]; !taken {
-			byZoneName[subnet.Zone] = Mapping{Zone: subnet.Zone, Subnet: subnet.ID}
+			byZoneName[subnet.Zone] = snapshot.Mapping{Zone: subnet.Zone, Subnet: subnet.ID}
 		}
 	}
 	if len(problems) == 0 && len(byZoneName) < b.fewestZones() {
@@ -81,7 +84,7 @@ func (b *managed) fewestZones() int {
 }
 
 // defaultCandidates lists the usable subnets in the zones where nodes may start, and in those in use.
-func (c subnetChooser) defaultCandidates() []Subnet {
+func (c subnetChooser) defaultCandidates() []snapshot.Subnet {
 	var nodeZones []string
 	for _, g := range c.nodes.Groups {
 		nodeZones = add(nodeZones, g.Zones...)
@@ -90,11 +93,11 @@ func (c subnetChooser) defaultCandidates() []Subnet {
 		nodeZones = add(nodeZones, n.Zone)
 	}
 	everywhere := len(nodeZones) == 0 && c.b.live == nil
-	fits := c.usable(func(s Subnet) bool {
+	fits := c.usable(func(s snapshot.Subnet) bool {
 		// A subnet tagged as public may reach the internet through a firewall. A balancer that serves gains no zone on that word alone.
 		return c.inUse(s.ID) || s.Public || c.b.scheme() == spec.Internal || c.b.live == nil && c.hasRoleTag(s)
 	})
-	slices.SortFunc(fits, func(a, b Subnet) int { return cmp.Compare(a.Zone, b.Zone) })
+	slices.SortFunc(fits, func(a, b snapshot.Subnet) int { return cmp.Compare(a.Zone, b.Zone) })
 	var zones []string
 	for _, s := range fits {
 		if everywhere || c.inUse(s.ID) || slices.Contains(nodeZones, s.Zone) {
@@ -106,21 +109,21 @@ func (c subnetChooser) defaultCandidates() []Subnet {
 			zones = add(zones, s.Zone)
 		}
 	}
-	return filter(fits, func(s Subnet) bool { return slices.Contains(zones, s.Zone) })
+	return filter(fits, func(s snapshot.Subnet) bool { return slices.Contains(zones, s.Zone) })
 }
 
 // usable lists the matching subnets that the balancer is in or could go in.
-func (c subnetChooser) usable(match func(Subnet) bool) []Subnet {
-	return filter(c.network.Subnets, func(s Subnet) bool {
+func (c subnetChooser) usable(match func(snapshot.Subnet) bool) []snapshot.Subnet {
+	return filter(c.network.Subnets, func(s snapshot.Subnet) bool {
 		fits := !s.Edge && s.Free >= neededAddresses && s.CIDR.IsValid() && (s.HasIPv6 || !c.b.dualstack())
 		return match(s) && (fits || c.inUse(s.ID))
 	})
 }
 
 // prefer orders the subnets of one zone, so that the same one wins whatever order AWS lists them in.
-func (c subnetChooser) prefer(a, b Subnet) int {
+func (c subnetChooser) prefer(a, b snapshot.Subnet) int {
 	// What the owner has said outranks a guess: a subnet that only looks right may be for pods, and routed nowhere.
-	merits := func(s Subnet) []bool {
+	merits := func(s snapshot.Subnet) []bool {
 		ofNodes := slices.ContainsFunc(c.nodes.Groups, func(g member.Group) bool { return slices.Contains(g.Subnets, s.ID) })
 		return []bool{c.inUse(s.ID), c.hasRoleTag(s), ofNodes, s.Public == (c.b.scheme() == spec.InternetFacing), !podRange.Overlaps(s.CIDR)}
 	}
@@ -137,7 +140,7 @@ func (c subnetChooser) prefer(a, b Subnet) int {
 }
 
 // hasRoleTag reports whether the subnet is tagged for balancers of this scheme, as Kubernetes' controllers read the tag.
-func (c subnetChooser) hasRoleTag(s Subnet) bool {
+func (c subnetChooser) hasRoleTag(s snapshot.Subnet) bool {
 	role := "kubernetes.io/role/internal-elb"
 	if c.b.scheme() == spec.InternetFacing {
 		role = "kubernetes.io/role/elb"
@@ -147,12 +150,12 @@ func (c subnetChooser) hasRoleTag(s Subnet) bool {
 }
 
 func (c subnetChooser) inUse(subnet string) bool {
-	return c.b.live != nil && slices.ContainsFunc(c.b.live.Subnets, func(m Mapping) bool { return m.Subnet == subnet })
+	return c.b.live != nil && slices.ContainsFunc(c.b.live.Subnets, func(m snapshot.Mapping) bool { return m.Subnet == subnet })
 }
 
-func byZone(a, b Mapping) int { return cmp.Compare(a.Zone, b.Zone) }
+func byZone(a, b snapshot.Mapping) int { return cmp.Compare(a.Zone, b.Zone) }
 
-func subnetIDs(mappings []Mapping) string {
+func subnetIDs(mappings []snapshot.Mapping) string {
 	var ids []string
 	for _, m := range mappings {
 		ids = append(ids, m.Subnet)

@@ -6,41 +6,42 @@ import (
 	"testing"
 
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 func TestSubnetChoiceIsTheSameInAnyOrder(t *testing.T) {
-	subnet := func(id string, change func(*Subnet)) Subnet {
-		n := Subnet{ID: id, Zone: id[:1], CIDR: netip.MustParsePrefix("10.0.0.0/24"), Free: 200, HasIPv6: true}
+	subnet := func(id string, change func(*snapshot.Subnet)) snapshot.Subnet {
+		n := snapshot.Subnet{ID: id, Zone: id[:1], CIDR: netip.MustParsePrefix("10.0.0.0/24"), Free: 200, HasIPv6: true}
 		if change != nil {
 			change(&n)
 		}
 		return n
 	}
-	subnets := []Subnet{
-		subnet("a0", func(n *Subnet) { n.Free = neededAddresses - 1 }),
-		subnet("a1", func(n *Subnet) { n.HasIPv6 = false }),
+	subnets := []snapshot.Subnet{
+		subnet("a0", func(n *snapshot.Subnet) { n.Free = neededAddresses - 1 }),
+		subnet("a1", func(n *snapshot.Subnet) { n.HasIPv6 = false }),
 		subnet("a2", nil),
-		subnet("a3", func(n *Subnet) { n.Public = true }),
-		subnet("a4", func(n *Subnet) { n.Public, n.Tags = true, map[string]string{"kubernetes.io/role/elb": ""} }),
-		subnet("b0", func(n *Subnet) { n.CIDR = netip.Prefix{} }),
+		subnet("a3", func(n *snapshot.Subnet) { n.Public = true }),
+		subnet("a4", func(n *snapshot.Subnet) { n.Public, n.Tags = true, map[string]string{"kubernetes.io/role/elb": ""} }),
+		subnet("b0", func(n *snapshot.Subnet) { n.CIDR = netip.Prefix{} }),
 		subnet("b1", nil),
-		subnet("b2", func(n *Subnet) { n.Tags = map[string]string{"kubernetes.io/role/internal-elb": "1"} }),
-		subnet("c0", func(n *Subnet) { n.Public = true }),
-		subnet("d0", func(n *Subnet) { n.Edge = true }),
+		subnet("b2", func(n *snapshot.Subnet) { n.Tags = map[string]string{"kubernetes.io/role/internal-elb": "1"} }),
+		subnet("c0", func(n *snapshot.Subnet) { n.Public = true }),
+		subnet("d0", func(n *snapshot.Subnet) { n.Edge = true }),
 	}
 	filters := []spec.Filter{{Name: "tag-key", Values: []string{"api"}}}
 	shuffle := rand.New(rand.NewPCG(1, 1)).Shuffle
 	for _, c := range []struct {
 		name  string
 		spec  spec.LoadBalancer
-		inUse []Mapping
+		inUse []snapshot.Mapping
 		want  string // empty: a finding
 	}{
 		{"internal", spec.LoadBalancer{Scheme: spec.Internal}, nil, "a1, b2, c0"},
 		{"dualstack", spec.LoadBalancer{Scheme: spec.Internal, IPAddressType: spec.Dualstack}, nil, "a2, b2, c0"},
 		{"public", spec.LoadBalancer{Scheme: spec.InternetFacing}, nil, "a4, c0"},
-		{"in use, though full", spec.LoadBalancer{Scheme: spec.Internal}, []Mapping{{Zone: "a", Subnet: "a0"}}, "a0"},
+		{"in use, though full", spec.LoadBalancer{Scheme: spec.Internal}, []snapshot.Mapping{{Zone: "a", Subnet: "a0"}}, "a0"},
 		{"filter", spec.LoadBalancer{Scheme: spec.Internal, Subnets: []spec.Subnet{{Filters: filters}}}, nil, "a1, b1"},
 		{"an id beats a filter", spec.LoadBalancer{Scheme: spec.Internal, Subnets: []spec.Subnet{{Filters: filters}, {ID: "a3"}}}, nil, "a3, b1"},
 		{"two ids in a zone", spec.LoadBalancer{Subnets: []spec.Subnet{{ID: "a1"}, {ID: "a2"}}}, nil, ""},
@@ -49,9 +50,9 @@ func TestSubnetChoiceIsTheSameInAnyOrder(t *testing.T) {
 		for range 20 {
 			shuffle(len(subnets), func(i, j int) { subnets[i], subnets[j] = subnets[j], subnets[i] })
 			b := &managed{entry: &Entry{Name: "api"}, want: &c.spec}
-			network := &Network{Subnets: subnets, Matches: map[string][]string{FilterKey(filters): {"a2", "a1", "b1", "d0"}}}
+			network := &snapshot.Network{Subnets: subnets, Matches: map[string][]string{FilterKey(filters): {"a2", "a1", "b1", "d0"}}}
 			if c.inUse != nil {
-				b.live = &Balancer{Scheme: c.spec.Scheme, Subnets: c.inUse}
+				b.live = &snapshot.Balancer{Scheme: c.spec.Scheme, Subnets: c.inUse}
 			}
 			chosen, findings := subnetChooser{b: b, network: network, nodes: nodes{member.Roster{Complete: true}}}.choose()
 			resolved := chosen != nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // Summary is a balancer as status shows it.
@@ -24,7 +25,7 @@ type Port struct {
 	Targets     []member.Target `json:"targets"`
 }
 
-func (b *managed) summary(records records) Summary {
+func (b *managed) summary(records snapshot.Records) Summary {
 	summary := Summary{Name: b.entry.Name, AWSName: b.live.Name, DNSName: b.live.DNSName, State: b.live.State, Ports: []Port{}}
 	for _, record := range b.entry.Records {
 		if slices.ContainsFunc(records[record], b.pointsHere) {

@@ -7,6 +7,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -97,7 +98,7 @@ func (p migrationPlanner) tagWayBack() {
 func (p migrationPlanner) switchRecords() {
 	m, next := p.m, p.m.next
 	unmoved := filter(next.want.DNS, func(r spec.Record) bool { return !m.onSuccessor(m.records[r]) })
-	p.rewrite(resource.Switch, unmoved, func(live []RecordSet) []RecordSet { return likeLive(next.wantedSets(), live) })
+	p.rewrite(resource.Switch, unmoved, func(live []snapshot.RecordSet) []snapshot.RecordSet { return likeLive(next.wantedSets(), live) })
 	if len(unmoved) == 0 && !m.switched() {
 		p.out.tag(next.ref(), next.live.Tags, map[string]string{names.TagSwitched: "true"})
 	}
@@ -112,7 +113,7 @@ func (p migrationPlanner) confirmSync() {
 			p.out.need(Needs{Changes: []string{id}})
 		} else if !known {
 			existing := filter(m.next.want.DNS, func(r spec.Record) bool { return r.ZoneID == zone && len(m.records[r]) > 0 })
-			p.rewrite(resource.Confirm, existing, func(sets []RecordSet) []RecordSet { return sets })
+			p.rewrite(resource.Confirm, existing, func(sets []snapshot.RecordSet) []snapshot.RecordSet { return sets })
 		}
 	}
 }
@@ -132,7 +133,7 @@ func (p migrationPlanner) revert() {
 	if back.ipv6 && m.old.Kind == KindClassic {
 		sets[1].Stored = "dualstack." + back.DNSName // a Classic balancer's plain name has no AAAA
 	}
-	p.rewrite(resource.Switch, moved, func(live []RecordSet) []RecordSet { return likeLive(sets, live) })
+	p.rewrite(resource.Switch, moved, func(live []snapshot.RecordSet) []snapshot.RecordSet { return likeLive(sets, live) })
 	// After an automatic revert the tag stays, which freezes the migration. With no record there is nothing to freeze.
 	if len(moved) == 0 && (m.spec.Revert || len(next.want.DNS) == 0) {
 		p.out.untag(next.ref(), next.live.Tags, names.TagSwitched)
@@ -150,7 +151,7 @@ func (m *migration) revertCutsTraffic() bool {
 }
 
 // rewrite replaces the record sets of some names, in one batch for each hosted zone.
-func (p migrationPlanner) rewrite(verb resource.Verb, which []spec.Record, to func(live []RecordSet) []RecordSet) {
+func (p migrationPlanner) rewrite(verb resource.Verb, which []spec.Record, to func(live []snapshot.RecordSet) []snapshot.RecordSet) {
 	for _, zone := range p.m.hostedZones() {
 		batch := ChangeRecords{ZoneID: zone, changeKey: p.m.changeKey(zone)}
 		var dnsNames []string

@@ -8,13 +8,14 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // tagPlanner keeps the tags of all that was made for a balancer.
 type tagPlanner struct {
 	b *managed
 	// named is the balancer that has its name. Once a release has untagged that, its listeners may still be ours.
-	named          *Balancer
+	named          *snapshot.Balancer
 	securityGroups securityGroups
 	out            *builder
 }
@@ -40,7 +41,7 @@ func (p tagPlanner) owned() (list []tagged, allRead bool) {
 		group, presence := b.targetGroup(slot.Name)
 		allRead = allRead && presence != unknown
 		if presence == ours {
-			list = append(list, tagged{group.ref(), group.Name, group.Tags})
+			list = append(list, tagged{targetGroupRef(group), group.Name, group.Tags})
 		}
 	}
 	for _, g := range p.securityGroups.Value {

@@ -11,21 +11,22 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // wantedListener is a listener of the spec, with the listener that has its port and the target group that it should use.
 type wantedListener struct {
 	spec spec.Listener
-	live *Listener
+	live *snapshot.Listener
 
 	groupName     string
 	groupPresence presence
-	group         *TargetGroup // nil unless it is ours
+	group         *snapshot.TargetGroup // nil unless it is ours
 }
 
-func (b *managed) shape(l spec.Listener) Shape {
-	return Shape{Protocol: l.Protocol, Port: l.TargetPort, TargetType: l.TargetType, IPType: l.TargetIPType, VPC: b.vpc}
+func (b *managed) shape(l spec.Listener) snapshot.Shape {
+	return snapshot.Shape{Protocol: l.Protocol, Port: l.TargetPort, TargetType: l.TargetType, IPType: l.TargetIPType, VPC: b.vpc}
 }
 
 // wantedListeners picks each listener's target group: one that was made for its port and
@@ -55,7 +56,7 @@ func (b *managed) wantedListeners(nodes nodes) (wanted []wantedListener) {
 }
 
 // mustLeave reports whether detach rules a target group out. Detaching it in place would deregister every node at once.
-func (b *managed) mustLeave(group *TargetGroup, nodes nodes) bool {
+func (b *managed) mustLeave(group *snapshot.TargetGroup, nodes nodes) bool {
 	return b.want.Detach && slices.ContainsFunc(nodes.Groups, func(g member.Group) bool { return slices.Contains(g.Attached, group.ARN) })
 }
 
@@ -95,11 +96,11 @@ func (p targetGroupPlanner) plan(w wantedListener, waitForRules string, deleter 
 		p.out.report(found(finding.NameTaken, id, "it exists without this balancer's ownership tags").
 			WithRemedy("put the tags back with: %s; or delete it", b.cluster.Command("adopt", b.entry.AWSName)))
 	case w.group.Shape != shape: // left in another VPC by a balancer that has vanished
-		deleter.delete(w.group.ref())
+		deleter.delete(targetGroupRef(w.group))
 	default:
 		p.checks.plan(w.group, w.spec.HealthCheck, waitForRules)
 		always, optional := p.attributes(w.spec, w.live != nil && w.live.TargetGroup != w.group.ARN)
-		attributes := attributePlanner{w.group.ref(), w.group.Attributes, b.entry, w.groupName, p.out}
+		attributes := attributePlanner{targetGroupRef(w.group), w.group.Attributes, b.entry, w.groupName, p.out}
 		settled := attributes.plan(optional, always)
 		attributes.reportRisks(attribute.TargetGroup, optional, false)
 		return cmp.Or(unless(settled, "its target group's attributes"), waitForRules)

@@ -6,6 +6,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -41,7 +42,7 @@ func (p teardownPlanner) discard() {
 		p.block("the spec no longer lists it, but deletionProtection was on", "list it again with deletionProtection: false, then drop it")
 	case anyKept(func(other *managed) bool { return other.entry.AWSName == b.entry.AWSName }):
 		p.block("another entry has its awsName", "give the entry its old name back")
-	case p.records.records.any(wantedRecords, b.pointsHere):
+	case p.records.records.Any(wantedRecords, b.pointsHere):
 		p.block("a record in the spec still points at it", "name it in the other balancer's replaces")
 	case !all(b.live.Listeners, b.idle) && anyKept(func(other *managed) bool { return other.successor == nil && !other.serves() }):
 		p.out.after("the spec's balancers to serve", remove(b.ref(), true))
@@ -78,7 +79,7 @@ func (p teardownPlanner) tearDown() {
 		return
 	}
 	p.nodeRules.revokeAllBut(nil)
-	own := filter(groups.Value, func(g SecurityGroup) bool { return b.owns(g.Tags) })
+	own := filter(groups.Value, func(g snapshot.SecurityGroup) bool { return b.owns(g.Tags) })
 	for _, g := range own {
 		p.nodeRules.deleteOwnGroup(g)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -198,8 +199,8 @@ func known[T any](value T, read bool) member.Known[T] {
 	return member.Is(value)
 }
 
-func dnsName(name string) balancer.Alias {
-	return balancer.Alias{DNSName: name + ".elb", ZoneID: "ZELB"}
+func dnsName(name string) snapshot.Alias {
+	return snapshot.Alias{DNSName: name + ".elb", ZoneID: "ZELB"}
 }
 
 func (w world) parseSpec(t *testing.T) spec.Spec {
@@ -301,12 +302,12 @@ func (w world) members() member.Snapshot {
 	return member.Snapshot{Groups: member.Is(groups), Instances: known(instances, w.wasRead(resource.Instances))}
 }
 
-func (w world) snapshot(q balancer.Query) balancer.Snapshot {
-	s := balancer.Snapshot{
-		Balancers: map[string]*balancer.Balancer{}, TargetGroups: map[string]*balancer.TargetGroup{}, Classics: map[string]*balancer.Classic{},
-		Networks: map[string]*balancer.Network{vpc: w.network(q)}, SubnetVPCs: known(words{}, w.wasRead(resource.Subnets)),
-		SecurityGroups: known(w.securityGroups(), w.wasRead(resource.SecurityGroups)), Records: map[spec.Record][]balancer.RecordSet{},
-		InSync: w.InSync, Traffic: map[balancer.Meter]balancer.Traffic{},
+func (w world) snapshot(q balancer.Query) snapshot.Snapshot {
+	s := snapshot.Snapshot{
+		Balancers: map[string]*snapshot.Balancer{}, TargetGroups: map[string]*snapshot.TargetGroup{}, Classics: map[string]*snapshot.Classic{},
+		Networks: map[string]*snapshot.Network{vpc: w.network(q)}, SubnetVPCs: known(words{}, w.wasRead(resource.Subnets)),
+		SecurityGroups: known(w.securityGroups(), w.wasRead(resource.SecurityGroups)), Records: map[spec.Record][]snapshot.RecordSet{},
+		InSync: w.InSync, Traffic: map[snapshot.Meter]snapshot.Traffic{},
 		Attachments: known(w.members().Groups.Value, w.wasRead(resource.AutoScalingGroups)),
 	}
 	s.Dependents = known(w.dependents(), w.wasRead("dependents"))
@@ -322,7 +323,7 @@ func (w world) snapshot(q balancer.Query) balancer.Snapshot {
 			delete(s.Balancers, live.Name)
 		}
 		if n, counted := w.Connections[name]; counted {
-			s.Traffic[balancer.Meter{ID: live.ARN, Type: live.Type}] = balancer.Traffic{Connections: n, Datapoints: 15}
+			s.Traffic[snapshot.Meter{ID: live.ARN, Type: live.Type}] = snapshot.Traffic{Connections: n, Datapoints: 15}
 		}
 	}
 	for name, b := range w.Classics {
@@ -330,7 +331,7 @@ func (w world) snapshot(q balancer.Query) balancer.Snapshot {
 			delete(s.Classics, name)
 		}
 		if n, counted := w.Connections[name]; counted {
-			s.Traffic[balancer.Meter{ID: name}] = balancer.Traffic{Connections: n}
+			s.Traffic[snapshot.Meter{ID: name}] = snapshot.Traffic{Connections: n}
 		}
 	}
 	for name, g := range w.TargetGroups {
@@ -346,11 +347,11 @@ func (w world) snapshot(q balancer.Query) balancer.Snapshot {
 	return s
 }
 
-func (w world) dependents() balancer.Dependents {
-	found := balancer.Dependents{EndpointServices: map[string][]string{}}
+func (w world) dependents() snapshot.Dependents {
+	found := snapshot.Dependents{EndpointServices: map[string][]string{}}
 	for name, to := range w.Pointers {
 		to, routed := strings.CutSuffix(to, " weighted")
-		found.Pointers = append(found.Pointers, balancer.Pointer{Record: spec.Record{Name: name, ZoneID: hostedZone}, Target: to, Routed: routed})
+		found.Pointers = append(found.Pointers, snapshot.Pointer{Record: spec.Record{Name: name, ZoneID: hostedZone}, Target: to, Routed: routed})
 	}
 	for name, id := range w.EndpointServices {
 		found.EndpointServices[name] = []string{id}
@@ -384,20 +385,20 @@ func (w world) publish(in *balancer.Input) {
 	in.Snapshot.Parameters = known(values, w.wasRead("parameters"))
 }
 
-func recordSets(texts []string) (sets []balancer.RecordSet) {
+func recordSets(texts []string) (sets []snapshot.RecordSet) {
 	for _, text := range texts {
 		kind, name, _ := strings.Cut(text, " ")
 		to := dnsName(name)
-		sets = append(sets, balancer.RecordSet{Type: kind, Target: to.DNSName, Stored: to.DNSName, AliasZoneID: to.ZoneID})
+		sets = append(sets, snapshot.RecordSet{Type: kind, Target: to.DNSName, Stored: to.DNSName, AliasZoneID: to.ZoneID})
 	}
 	return sets
 }
 
-func (w world) network(q balancer.Query) *balancer.Network {
-	n := &balancer.Network{CIDRs: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")}}
+func (w world) network(q balancer.Query) *snapshot.Network {
+	n := &snapshot.Network{CIDRs: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16")}}
 	for i, id := range keys(w.Subnets) {
 		s := w.Subnets[id]
-		n.Subnets = append(n.Subnets, balancer.Subnet{
+		n.Subnets = append(n.Subnets, snapshot.Subnet{
 			ID: id, Zone: s.Zone, CIDR: netip.MustParsePrefix(cmp.Or(s.CIDR, fmt.Sprintf("10.0.%d.0/24", i))), HasIPv6: true, Public: s.Public, Free: 200, Tags: s.Tags,
 		})
 	}
@@ -420,8 +421,8 @@ func defaults(table attribute.Table, of spec.Type) words {
 	return values
 }
 
-func (w world) balancer(name string, b elb) *balancer.Balancer {
-	live := &balancer.Balancer{
+func (w world) balancer(name string, b elb) *snapshot.Balancer {
+	live := &snapshot.Balancer{
 		ARN: name, Name: name, Alias: dnsName(name), Type: cmp.Or(b.Type, spec.NLB), Scheme: cmp.Or(b.Scheme, spec.Internal),
 		IPAddressType: cmp.Or(b.IPType, spec.IPv4), VPC: vpc, State: cmp.Or(b.State, "active"), Created: noon.Add(-cmp.Or(b.Age, 6*time.Hour)),
 		SecurityGroups: b.SecurityGroups, Tags: b.tags(),
@@ -434,13 +435,13 @@ func (w world) balancer(name string, b elb) *balancer.Balancer {
 	live.Attributes = known(union(attributes, b.Attributes), w.wasRead("attributes of "+resource.Balancer.Named(name).String()))
 	for _, text := range b.Subnets {
 		id, address, _ := strings.Cut(text, " ")
-		live.Subnets = append(live.Subnets, balancer.Mapping{Zone: w.Subnets[id].Zone, Subnet: id, AllocationID: address})
+		live.Subnets = append(live.Subnets, snapshot.Mapping{Zone: w.Subnets[id].Zone, Subnet: id, AllocationID: address})
 	}
 	for _, port := range keys(b.Listeners) {
 		l := b.Listeners[port]
-		listener := balancer.Listener{
+		listener := snapshot.Listener{
 			ARN: fmt.Sprint(name, ":", port), Tags: words{}, Attributes: member.Is(words{attribute.TCPIdleTimeout: "350"}),
-			ListenerSettings: balancer.ListenerSettings{Port: port, Protocol: cmp.Or(l.Protocol, spec.TCP), TargetGroup: l.To}, ALPNPolicy: l.ALPN, MutualTLS: l.MutualTLS,
+			ListenerSettings: snapshot.ListenerSettings{Port: port, Protocol: cmp.Or(l.Protocol, spec.TCP), TargetGroup: l.To}, ALPNPolicy: l.ALPN, MutualTLS: l.MutualTLS,
 		}
 		if len(l.Certificates) > 0 {
 			var arns []string
@@ -468,13 +469,13 @@ func targets(health map[string]member.Health, port int32) (list []member.Target)
 	return list
 }
 
-func (w world) classic(name string, b classic) *balancer.Classic {
-	live := &balancer.Classic{
+func (w world) classic(name string, b classic) *snapshot.Classic {
+	live := &snapshot.Classic{
 		Name: name, Alias: dnsName(name), Scheme: cmp.Or(b.Scheme, spec.Internal), IdleTimeout: b.IdleTimeout, SecurityGroups: b.SecurityGroups, Tags: b.tags(),
 		Targets: known(targets(b.Targets, 0), w.wasRead("targets of "+resource.Classic.Named(name).String())),
 	}
 	for _, text := range b.Listeners {
-		l := balancer.ClassicListener{ProxyProtocol: strings.HasSuffix(text, " proxied")}
+		l := snapshot.ClassicListener{ProxyProtocol: strings.HasSuffix(text, " proxied")}
 		if _, err := fmt.Sscanf(text, "%s %d to %s %d", &l.Protocol, &l.Port, &l.InstanceProtocol, &l.InstancePort); err != nil {
 			panic(err)
 		}
@@ -487,14 +488,14 @@ func (w world) classic(name string, b classic) *balancer.Classic {
 }
 
 // targetGroup starts from the attributes that Fairlead gives an NLB's target group.
-func (w world) targetGroup(name string, g targetGroup) *balancer.TargetGroup {
+func (w world) targetGroup(name string, g targetGroup) *snapshot.TargetGroup {
 	id, port := resource.TargetGroup.Named(name).String(), cmp.Or(g.Port, 6443)
 	attributes := union(defaults(attribute.TargetGroup, spec.NLB), words{
 		attribute.PreserveClientIP: "false", attribute.CutAfterDeregistration: "true", attribute.CutWhenUnhealthy: "false", attribute.UnhealthyDraining: "300",
 	}, g.Attributes)
-	live := &balancer.TargetGroup{
+	live := &snapshot.TargetGroup{
 		ARN: name, Name: name, HealthCheck: check(g.Check), Tags: g.tags(),
-		Shape:      balancer.Shape{Protocol: cmp.Or(g.Protocol, spec.TCP), Port: port, TargetType: spec.InstanceTarget, IPType: spec.IPv4, VPC: vpc},
+		Shape:      snapshot.Shape{Protocol: cmp.Or(g.Protocol, spec.TCP), Port: port, TargetType: spec.InstanceTarget, IPType: spec.IPv4, VPC: vpc},
 		Attributes: known(attributes, w.wasRead("attributes of "+id)), Targets: known(targets(g.Targets, cmp.Or(g.TargetPort, port)), w.wasRead("targets of "+id)),
 	}
 	for _, user := range keys(w.ELBs) {
@@ -507,9 +508,9 @@ func (w world) targetGroup(name string, g targetGroup) *balancer.TargetGroup {
 	return live
 }
 
-func (w world) securityGroups() (groups []balancer.SecurityGroup) {
+func (w world) securityGroups() (groups []snapshot.SecurityGroup) {
 	for _, id := range keys(w.SecurityGroups) {
-		g := balancer.SecurityGroup{ID: id, VPC: vpc, Tags: w.SecurityGroups[id].tags()}
+		g := snapshot.SecurityGroup{ID: id, VPC: vpc, Tags: w.SecurityGroups[id].tags()}
 		for _, text := range w.SecurityGroups[id].Rules {
 			g.Rules = append(g.Rules, parseRule(text))
 		}
@@ -518,16 +519,16 @@ func (w world) securityGroups() (groups []balancer.SecurityGroup) {
 	return groups
 }
 
-func parseRule(text string) balancer.Rule {
+func parseRule(text string) snapshot.Rule {
 	if text == "icmpv6 type 2 from ::/0" {
-		return balancer.Rule{Protocol: "icmpv6", From: 2, To: -1, CIDR: netip.MustParsePrefix("::/0")}
+		return snapshot.Rule{Protocol: "icmpv6", From: 2, To: -1, CIDR: netip.MustParsePrefix("::/0")}
 	}
 	if text == "icmp type 3 from 0.0.0.0/0" {
-		return balancer.Rule{Protocol: "icmp", From: 3, To: 4, CIDR: netip.MustParsePrefix("0.0.0.0/0")}
+		return snapshot.Rule{Protocol: "icmp", From: 3, To: 4, CIDR: netip.MustParsePrefix("0.0.0.0/0")}
 	}
 	parts := strings.Fields(text) // protocol, port, from or to, peer, and perhaps: for, balancer
 	port, _ := strconv.ParseInt(parts[1], 10, 32)
-	r := balancer.Rule{Protocol: parts[0], From: int32(port), To: int32(port), Egress: parts[2] == "to"}
+	r := snapshot.Rule{Protocol: parts[0], From: int32(port), To: int32(port), Egress: parts[2] == "to"}
 	switch peer := parts[3]; {
 	case strings.HasPrefix(peer, "sg-"):
 		r.Group = peer

@@ -10,6 +10,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -22,21 +23,21 @@ type zonePlanner struct {
 	b     *managed
 	nodes nodes
 	// others are all the balancers that were read, which may hold an address that this one wants.
-	others map[string]*Balancer
+	others map[string]*snapshot.Balancer
 	out    *builder
 }
 
-func (p zonePlanner) plan(want []Mapping) {
+func (p zonePlanner) plan(want []snapshot.Mapping) {
 	b := p.b
-	var missing []Mapping
+	var missing []snapshot.Mapping
 	addressesFree := true
 	for _, w := range want {
-		live, inZone := first(b.live.Subnets, func(m Mapping) bool { return m.Zone == w.Zone })
+		live, inZone := first(b.live.Subnets, func(m snapshot.Mapping) bool { return m.Zone == w.Zone })
 		switch taken := addressInUse(b, w, p.others); {
 		case !inZone && taken != nil:
 			p.out.report(taken...)
 			addressesFree = false
-		case !inZone && slices.ContainsFunc(b.live.Subnets, w.sharesAddress): // its Elastic IP must first leave another zone
+		case !inZone && slices.ContainsFunc(b.live.Subnets, sharesAddressWith(w)): // its Elastic IP must first leave another zone
 		case !inZone:
 			missing = append(missing, w)
 		case live.Subnet == w.Subnet:
@@ -51,16 +52,16 @@ func (p zonePlanner) plan(want []Mapping) {
 		p.grow(missing)
 	}
 	if len(missing) == 0 && addressesFree {
-		p.shrink(filter(slices.SortedFunc(slices.Values(b.live.Subnets), byZone), func(m Mapping) bool {
-			return !slices.ContainsFunc(want, func(w Mapping) bool { return w.Subnet == m.Subnet })
+		p.shrink(filter(slices.SortedFunc(slices.Values(b.live.Subnets), byZone), func(m snapshot.Mapping) bool {
+			return !slices.ContainsFunc(want, func(w snapshot.Mapping) bool { return w.Subnet == m.Subnet })
 		}))
 	}
 }
 
 func (p zonePlanner) leftZoneTimer() string { return "left-zone/" + p.b.entry.Name }
 
-func (p zonePlanner) grow(missing []Mapping) {
-	set := p.setSubnets(slices.Concat(p.b.live.mappings(), missing))
+func (p zonePlanner) grow(missing []snapshot.Mapping) {
+	set := p.setSubnets(slices.Concat(mappings(p.b.live), missing))
 	if p.b.choosesIPv6Addresses() {
 		set = p.withIPv6Addresses(set)
 	}
@@ -86,10 +87,10 @@ func (p zonePlanner) withIPv6Addresses(set SetSubnets) SetSubnets {
 	return set
 }
 
-func (p zonePlanner) shrink(extra []Mapping) {
+func (p zonePlanner) shrink(extra []snapshot.Mapping) {
 	b := p.b
 	for _, m := range extra {
-		rest := filter(b.live.mappings(), func(other Mapping) bool { return other.Zone != m.Zone })
+		rest := filter(mappings(b.live), func(other snapshot.Mapping) bool { return other.Zone != m.Zone })
 		blocked := found(finding.RemovalBlocked, b.id(), "it keeps %s, which the spec does not choose: leaving %s cuts the connections there", m.Subnet, m.Zone)
 		switch {
 		case b.entry.Protected:
@@ -111,9 +112,9 @@ func (p zonePlanner) shrink(extra []Mapping) {
 }
 
 // leavesListenerWithoutNode reports whether, with only these subnets, some listener would have no node that can serve.
-func (p zonePlanner) leavesListenerWithoutNode(rest []Mapping) bool {
-	return slices.ContainsFunc(p.b.live.Listeners, func(l Listener) bool {
-		group := p.b.targetGroups.byARN(l.TargetGroup)
+func (p zonePlanner) leavesListenerWithoutNode(rest []snapshot.Mapping) bool {
+	return slices.ContainsFunc(p.b.live.Listeners, func(l snapshot.Listener) bool {
+		group := p.b.targetGroups.ByARN(l.TargetGroup)
 		if group == nil || !group.Targets.OK {
 			return l.TargetGroup != ""
 		}
@@ -123,19 +124,19 @@ func (p zonePlanner) leavesListenerWithoutNode(rest []Mapping) bool {
 		}
 		return member.Count(targets, serving) > 0 && !slices.ContainsFunc(targets, func(t member.Target) bool {
 			node, _ := p.nodes.Find(t.ID)
-			return t.Health == serving && node.Staying() && slices.ContainsFunc(rest, func(m Mapping) bool { return m.Zone == node.Zone })
+			return t.Health == serving && node.Staying() && slices.ContainsFunc(rest, func(m snapshot.Mapping) bool { return m.Zone == node.Zone })
 		})
 	})
 }
 
-func (p zonePlanner) setSubnets(subnets []Mapping) SetSubnets {
+func (p zonePlanner) setSubnets(subnets []snapshot.Mapping) SetSubnets {
 	live := p.b.live
 	d := change(resource.SetSubnets, p.b.id(), subnetIDs(live.Subnets), subnetIDs(subnets))
 	return SetSubnets{described: d.cuts(len(subnets) < len(live.Subnets)), ARN: live.ARN, Subnets: slices.SortedFunc(slices.Values(subnets), byZone)}
 }
 
 // mappings repeats the balancer's subnet mappings, with only the addresses that AWS accepts back.
-func (b *Balancer) mappings() []Mapping {
+func mappings(b *snapshot.Balancer) []snapshot.Mapping {
 	mappings := slices.Clone(b.Subnets)
 	for i := range mappings {
 		if b.Scheme != spec.Internal || b.Type == spec.ALB {
@@ -149,17 +150,19 @@ func (b *Balancer) mappings() []Mapping {
 }
 
 // addressInUse is the finding for a fixed address that another balancer holds, or nothing.
-func addressInUse(b *managed, want Mapping, others map[string]*Balancer) []finding.Finding {
+func addressInUse(b *managed, want snapshot.Mapping, others map[string]*snapshot.Balancer) []finding.Finding {
 	for _, other := range others {
-		if other != nil && other != b.live && slices.ContainsFunc(other.Subnets, want.sharesAddress) {
+		if other != nil && other != b.live && slices.ContainsFunc(other.Subnets, sharesAddressWith(want)) {
 			return []finding.Finding{found(finding.AddressInUse, b.id(), "its address in %s belongs to %s", want.Subnet, other.Name)}
 		}
 	}
 	return nil
 }
 
-func (m Mapping) sharesAddress(other Mapping) bool {
-	return m.AllocationID != "" && m.AllocationID == other.AllocationID ||
-		m.PrivateIPv4 != "" && m.PrivateIPv4 == other.PrivateIPv4 && m.Subnet == other.Subnet ||
-		m.IPv6Address != "" && m.IPv6Address == other.IPv6Address
+func sharesAddressWith(m snapshot.Mapping) func(snapshot.Mapping) bool {
+	return func(other snapshot.Mapping) bool {
+		return m.AllocationID != "" && m.AllocationID == other.AllocationID ||
+			m.PrivateIPv4 != "" && m.PrivateIPv4 == other.PrivateIPv4 && m.Subnet == other.Subnet ||
+			m.IPv6Address != "" && m.IPv6Address == other.IPv6Address
+	}
 }

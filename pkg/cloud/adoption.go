@@ -14,13 +14,13 @@ import (
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // ClassicSetup is how a Classic balancer is set up, in the terms of a spec.
 type ClassicSetup struct {
-	balancer.Classic
+	snapshot.Classic
 	Subnets []string
 	// Listeners have their ports, their protocol as the nearest that an NLB has, and their certificate.
 	Listeners []spec.Listener
@@ -40,7 +40,7 @@ func (c *Client) ClassicSetup(ctx context.Context, name string) (*ClassicSetup, 
 		return nil, ignore(err, "LoadBalancerNotFound", "ValidationError")
 	}
 	d := out.LoadBalancerDescriptions[0]
-	s := &ClassicSetup{Subnets: distinct(d.Subnets), Classic: balancer.Classic{
+	s := &ClassicSetup{Subnets: distinct(d.Subnets), Classic: snapshot.Classic{
 		Name: name, Alias: alias(d.DNSName, d.CanonicalHostedZoneNameID), Scheme: spec.Scheme(aws.ToString(d.Scheme)), SecurityGroups: distinct(d.SecurityGroups),
 	}}
 	s.Protocols, s.InstanceProtocols, s.InstancePolicies = map[int32]string{}, map[int32]string{}, map[int32][]string{}
@@ -91,11 +91,11 @@ func classicCheck(in classictypes.HealthCheck) spec.HealthCheck {
 }
 
 // SecurityGroupNamed finds a group by its name. Its ID is empty if the VPC has none.
-func (c *Client) SecurityGroupNamed(ctx context.Context, vpc, name string) (found balancer.SecurityGroup, err error) {
+func (c *Client) SecurityGroupNamed(ctx context.Context, vpc, name string) (found snapshot.SecurityGroup, err error) {
 	input := &ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{exactly("vpc-id", vpc), exactly("group-name", name)}}
 	err = pages(ctx, ec2.NewDescribeSecurityGroupsPaginator(c.ec2, input), func(page *ec2.DescribeSecurityGroupsOutput) {
 		for _, g := range page.SecurityGroups {
-			found = balancer.SecurityGroup{ID: aws.ToString(g.GroupId), VPC: vpc, Tags: ec2Tags(g.Tags)}
+			found = snapshot.SecurityGroup{ID: aws.ToString(g.GroupId), VPC: vpc, Tags: ec2Tags(g.Tags)}
 		}
 	})
 	return found, err

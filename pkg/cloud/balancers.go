@@ -10,6 +10,7 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -18,8 +19,8 @@ var balancerTypes = map[spec.Type]elbtypes.LoadBalancerTypeEnum{
 	spec.ALB: elbtypes.LoadBalancerTypeEnumApplication,
 }
 
-func (c *Client) describeBalancers(ctx context.Context) func([]string, map[string]balancer.Balancer) error {
-	return func(batch []string, found map[string]balancer.Balancer) error {
+func (c *Client) describeBalancers(ctx context.Context) func([]string, map[string]snapshot.Balancer) error {
+	return func(batch []string, found map[string]snapshot.Balancer) error {
 		return pages(ctx, elb.NewDescribeLoadBalancersPaginator(c.elb, &elb.DescribeLoadBalancersInput{Names: batch}), func(page *elb.DescribeLoadBalancersOutput) {
 			for _, b := range convert(page.LoadBalancers, loadBalancer) {
 				found[b.Name] = b
@@ -28,8 +29,8 @@ func (c *Client) describeBalancers(ctx context.Context) func([]string, map[strin
 	}
 }
 
-func loadBalancer(in elbtypes.LoadBalancer) balancer.Balancer {
-	b := balancer.Balancer{
+func loadBalancer(in elbtypes.LoadBalancer) snapshot.Balancer {
+	b := snapshot.Balancer{
 		ARN: aws.ToString(in.LoadBalancerArn), Name: aws.ToString(in.LoadBalancerName), Alias: alias(in.DNSName, in.CanonicalHostedZoneId),
 		Type: spec.Type(in.Type), Scheme: spec.Scheme(in.Scheme), IPAddressType: cmp.Or(spec.IPType(in.IpAddressType), spec.IPv4),
 		VPC: aws.ToString(in.VpcId), Created: aws.ToTime(in.CreatedTime), SecurityGroups: in.SecurityGroups,
@@ -43,7 +44,7 @@ func loadBalancer(in elbtypes.LoadBalancer) balancer.Balancer {
 		b.State, b.Reason = string(in.State.Code), aws.ToString(in.State.Reason)
 	}
 	for _, zone := range in.AvailabilityZones {
-		m := balancer.Mapping{Zone: aws.ToString(zone.ZoneName), Subnet: aws.ToString(zone.SubnetId)}
+		m := snapshot.Mapping{Zone: aws.ToString(zone.ZoneName), Subnet: aws.ToString(zone.SubnetId)}
 		for _, a := range zone.LoadBalancerAddresses {
 			m.AllocationID = cmp.Or(m.AllocationID, aws.ToString(a.AllocationId))
 			m.PrivateIPv4 = cmp.Or(m.PrivateIPv4, aws.ToString(a.PrivateIPv4Address))
@@ -51,12 +52,12 @@ func loadBalancer(in elbtypes.LoadBalancer) balancer.Balancer {
 		}
 		b.Subnets = append(b.Subnets, m)
 	}
-	slices.SortFunc(b.Subnets, func(x, y balancer.Mapping) int { return cmp.Compare(x.Zone, y.Zone) })
+	slices.SortFunc(b.Subnets, func(x, y snapshot.Mapping) int { return cmp.Compare(x.Zone, y.Zone) })
 	return b
 }
 
-func subnetMappings(subnets []balancer.Mapping) []elbtypes.SubnetMapping {
-	return convert(subnets, func(m balancer.Mapping) elbtypes.SubnetMapping {
+func subnetMappings(subnets []snapshot.Mapping) []elbtypes.SubnetMapping {
+	return convert(subnets, func(m snapshot.Mapping) elbtypes.SubnetMapping {
 		return elbtypes.SubnetMapping{
 			SubnetId: &m.Subnet, AllocationId: optional(m.AllocationID), PrivateIPv4Address: optional(m.PrivateIPv4), IPv6Address: optional(m.IPv6Address),
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // slowRead is how long a read is waited for before the next is sent beside it.
@@ -25,9 +26,9 @@ const slowRead = 700 * time.Millisecond
 // Catalog holds the descriptions and tags that ELB gives out in batches, so that many clusters can share the calls.
 // It is a part of one look, and is never stored.
 type Catalog struct {
-	balancers batchResult[balancer.Balancer]    // by name
-	groups    batchResult[balancer.TargetGroup] // by name and by ARN
-	classics  batchResult[balancer.Classic]     // by name
+	balancers batchResult[snapshot.Balancer]    // by name
+	groups    batchResult[snapshot.TargetGroup] // by name and by ARN
+	classics  batchResult[snapshot.Classic]     // by name
 	tags      batchResult[map[string]string]    // by ARN
 	// classicTags are by name.
 	classicTags batchResult[map[string]string]
@@ -60,7 +61,7 @@ func (c *Client) pools(ctx context.Context, queries []balancer.Query) *Catalog {
 		}
 	}
 	cat := &Catalog{}
-	var byARN batchResult[balancer.TargetGroup]
+	var byARN batchResult[snapshot.TargetGroup]
 	fanOut(ctx,
 		func() { cat.groups.fill(names, c.describeGroups(ctx, false)) },
 		func() { byARN.fill(arns, c.describeGroups(ctx, true)) },
@@ -122,7 +123,7 @@ func (c *Client) readListeners(ctx context.Context, cat *Catalog, shared bool) {
 func (c *Client) readTags(ctx context.Context, cat *Catalog) {
 	var arns []string
 	for _, b := range cat.balancers.found {
-		arns = append(append(arns, b.ARN), convert(b.Listeners, func(l balancer.Listener) string { return l.ARN })...)
+		arns = append(append(arns, b.ARN), convert(b.Listeners, func(l snapshot.Listener) string { return l.ARN })...)
 	}
 	for _, g := range cat.groups.found {
 		arns = append(arns, g.ARN)
@@ -147,7 +148,7 @@ func (c *Client) readTags(ctx context.Context, cat *Catalog) {
 }
 
 // group returns a target group with its tags. An adopted one has as its Port the port that its targets are on.
-func (cat *Catalog) group(key string, f *failures) (g *balancer.TargetGroup, known bool) {
+func (cat *Catalog) group(key string, f *failures) (g *snapshot.TargetGroup, known bool) {
 	if g, known = cat.groups.get(key, resource.TargetGroup.Named(key).String(), f); g != nil {
 		g.Tags, known = tagsOf(&cat.tags, g.ARN, resource.TargetGroup.Named(g.Name).String(), f)
 	}
@@ -159,14 +160,14 @@ func (cat *Catalog) group(key string, f *failures) (g *balancer.TargetGroup, kno
 	return g, known
 }
 
-func (cat *Catalog) classic(name string, f *failures) (b *balancer.Classic, known bool) {
+func (cat *Catalog) classic(name string, f *failures) (b *snapshot.Classic, known bool) {
 	if b, known = cat.classics.get(name, resource.Classic.Named(name).String(), f); b != nil {
 		b.Tags, known = tagsOf(&cat.classicTags, name, resource.Classic.Named(name).String(), f)
 	}
 	return b, known
 }
 
-func (cat *Catalog) balancer(name string, f *failures) (b *balancer.Balancer, known bool) {
+func (cat *Catalog) balancer(name string, f *failures) (b *snapshot.Balancer, known bool) {
 	id := resource.Balancer.Named(name).String()
 	if b, known = cat.balancers.get(name, id, f); b == nil {
 		return nil, known

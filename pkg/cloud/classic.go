@@ -10,18 +10,18 @@ import (
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	classictypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
-func (c *Client) describeClassics(ctx context.Context) func([]string, map[string]balancer.Classic) error {
-	return func(batch []string, found map[string]balancer.Classic) error {
+func (c *Client) describeClassics(ctx context.Context) func([]string, map[string]snapshot.Classic) error {
+	return func(batch []string, found map[string]snapshot.Classic) error {
 		input := &classic.DescribeLoadBalancersInput{LoadBalancerNames: batch}
 		return pages(ctx, classic.NewDescribeLoadBalancersPaginator(c.classic, input), func(page *classic.DescribeLoadBalancersOutput) {
 			for _, d := range page.LoadBalancerDescriptions {
-				b := balancer.Classic{
+				b := snapshot.Classic{
 					Name: aws.ToString(d.LoadBalancerName), Scheme: spec.Scheme(aws.ToString(d.Scheme)), SecurityGroups: d.SecurityGroups,
 					Alias: alias(d.DNSName, d.CanonicalHostedZoneNameID),
 				}
@@ -41,8 +41,8 @@ func classicProtocol(name *string) spec.Protocol {
 	return spec.Protocol(strings.Replace(strings.ToUpper(aws.ToString(name)), "SSL", "TLS", 1))
 }
 
-func classicListener(in classictypes.Listener, backends []classictypes.BackendServerDescription) balancer.ClassicListener {
-	l := balancer.ClassicListener{
+func classicListener(in classictypes.Listener, backends []classictypes.BackendServerDescription) snapshot.ClassicListener {
+	l := snapshot.ClassicListener{
 		Port: in.LoadBalancerPort, Protocol: classicProtocol(in.Protocol), Certificate: aws.ToString(in.SSLCertificateId),
 		InstancePort: aws.ToInt32(in.InstancePort), InstanceProtocol: classicProtocol(in.InstanceProtocol),
 	}

@@ -9,15 +9,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // dependents searches the hosted zones of the cluster's records, and those that the stack lists.
-func (c *Client) dependents(ctx context.Context, records map[spec.Record][]balancer.RecordSet, f *failures) member.Known[balancer.Dependents] {
-	found := balancer.Dependents{EndpointServices: map[string][]string{}}
+func (c *Client) dependents(ctx context.Context, records map[spec.Record][]snapshot.RecordSet, f *failures) member.Known[snapshot.Dependents] {
+	found := snapshot.Dependents{EndpointServices: map[string][]string{}}
 	listed, err := c.zoneRoles.all(ctx)
 	complete := f.ok(resource.Parameter.Named(c.zoneRoles.deployment.ZoneRoles()).String(), err)
 	zones := slices.Collect(maps.Keys(listed))
@@ -37,11 +37,11 @@ func (c *Client) dependents(ctx context.Context, records map[spec.Record][]balan
 			}
 		}
 	})
-	return member.Known[balancer.Dependents]{Value: found, OK: f.ok(resource.EndpointServices.All().String(), err) && complete}
+	return member.Known[snapshot.Dependents]{Value: found, OK: f.ok(resource.EndpointServices.All().String(), err) && complete}
 }
 
 // pointers reads a whole zone, 300 records a call: Route 53 can't list records by where they lead.
-func (c *Client) pointers(ctx context.Context, zone string) (all []balancer.Pointer, err error) {
+func (c *Client) pointers(ctx context.Context, zone string) (all []snapshot.Pointer, err error) {
 	as, err := c.zoneRoles.toRead(ctx, zone)
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (c *Client) pointers(ctx context.Context, zone string) (all []balancer.Poin
 		for _, set := range page.ResourceRecordSets {
 			if target := leadsTo(set); target != "" {
 				record := spec.Record{Name: plainName(aws.ToString(set.Name)), ZoneID: zone}
-				all = append(all, balancer.Pointer{Record: record, Target: alias(&target, nil).DNSName, Routed: routed(set)})
+				all = append(all, snapshot.Pointer{Record: record, Target: alias(&target, nil).DNSName, Routed: routed(set)})
 			}
 		}
 	}

@@ -11,19 +11,20 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
-func (c *Client) listeners(ctx context.Context, arn string) (all []balancer.Listener, err error) {
+func (c *Client) listeners(ctx context.Context, arn string) (all []snapshot.Listener, err error) {
 	err = pages(ctx, elb.NewDescribeListenersPaginator(c.elb, &elb.DescribeListenersInput{LoadBalancerArn: &arn}), func(page *elb.DescribeListenersOutput) {
 		all = append(all, convert(page.Listeners, listener)...)
 	})
-	slices.SortFunc(all, func(a, b balancer.Listener) int { return cmp.Compare(a.Port, b.Port) })
+	slices.SortFunc(all, func(a, b snapshot.Listener) int { return cmp.Compare(a.Port, b.Port) })
 	return all, err
 }
 
-func listener(in elbtypes.Listener) balancer.Listener {
-	settings := balancer.ListenerSettings{Port: aws.ToInt32(in.Port), Protocol: spec.Protocol(in.Protocol)}
+func listener(in elbtypes.Listener) snapshot.Listener {
+	settings := snapshot.ListenerSettings{Port: aws.ToInt32(in.Port), Protocol: spec.Protocol(in.Protocol)}
 	if len(in.Certificates) > 0 && (settings.Protocol == spec.TLS || settings.Protocol == spec.HTTPS) {
 		settings.Certificate, settings.SSLPolicy = aws.ToString(in.Certificates[0].CertificateArn), aws.ToString(in.SslPolicy)
 	}
@@ -34,7 +35,7 @@ func listener(in elbtypes.Listener) balancer.Listener {
 			settings.TargetGroup = aws.ToString(config.TargetGroups[0].TargetGroupArn)
 		}
 	}
-	l := balancer.Listener{ARN: aws.ToString(in.ListenerArn), ListenerSettings: settings}
+	l := snapshot.Listener{ARN: aws.ToString(in.ListenerArn), ListenerSettings: settings}
 	if len(in.AlpnPolicy) > 0 && in.AlpnPolicy[0] != "None" {
 		l.ALPNPolicy = in.AlpnPolicy[0]
 	}
@@ -45,7 +46,7 @@ func listener(in elbtypes.Listener) balancer.Listener {
 }
 
 // certificates lists those beside the default one, which is all that DescribeListeners shows.
-func (c *Client) certificates(ctx context.Context, l balancer.Listener, id string, f *failures) member.Known[[]string] {
+func (c *Client) certificates(ctx context.Context, l snapshot.Listener, id string, f *failures) member.Known[[]string] {
 	var arns []string
 	list := elb.NewDescribeListenerCertificatesPaginator(c.elb, &elb.DescribeListenerCertificatesInput{ListenerArn: &l.ARN})
 	err := pages(ctx, list, func(page *elb.DescribeListenerCertificatesOutput) {
@@ -54,7 +55,7 @@ func (c *Client) certificates(ctx context.Context, l balancer.Listener, id strin
 	return member.Known[[]string]{Value: slices.DeleteFunc(distinct(arns), func(arn string) bool { return arn == l.Certificate }), OK: f.ok(id, err)}
 }
 
-func listenerInput(arn string, l balancer.ListenerSettings) *elb.ModifyListenerInput {
+func listenerInput(arn string, l snapshot.ListenerSettings) *elb.ModifyListenerInput {
 	input := &elb.ModifyListenerInput{
 		ListenerArn: &arn, Port: &l.Port, Protocol: elbtypes.ProtocolEnum(l.Protocol), SslPolicy: optional(l.SSLPolicy),
 		DefaultActions: []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: &l.TargetGroup}},

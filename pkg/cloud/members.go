@@ -51,9 +51,8 @@ func (cat *Catalog) pool(ref member.PoolRef, targets member.Known[[]member.Targe
 	g, known := cat.group(ref.Key, f)
 	pool.Exists = member.Known[bool]{Value: g != nil, OK: known}
 	if g != nil {
-		pool.ID, pool.Name, pool.Tags, pool.Port, pool.InUse = g.ARN, g.Name, g.Tags, g.Port, len(g.Balancers) > 0
-		pool.ByIP, pool.IPv6, pool.HTTPCheck = g.TargetType == spec.IPTarget, g.IPType == spec.IPv6, g.HealthCheck.Protocol != spec.TCP
-		pool.VPC = g.VPC
+		pool = g.Pool()
+		pool.Ref, pool.Targets = ref, targets
 		if ownPort := cat.groups.found[ref.Key].Port; ref.Role == member.Own && ownPort != g.Port {
 			pool.Port, pool.Ref.Port = ownPort, g.Port // it was adopted with its targets on another port
 		}

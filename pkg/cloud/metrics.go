@@ -10,6 +10,7 @@ import (
 	cwtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -19,7 +20,7 @@ var newConnections = map[spec.Type]struct{ namespace, metric, dimension string }
 	spec.ALB: {"AWS/ApplicationELB", "NewConnectionCount", "LoadBalancer"},
 }
 
-func (c *Client) traffic(ctx context.Context, meter balancer.Meter) (balancer.Traffic, error) {
+func (c *Client) traffic(ctx context.Context, meter snapshot.Meter) (snapshot.Traffic, error) {
 	m, now := newConnections[meter.Type], time.Now()
 	parts := strings.Split(meter.ID, ":loadbalancer/")
 	out, err := c.cloudwatch.GetMetricStatistics(ctx, &cloudwatch.GetMetricStatisticsInput{
@@ -27,9 +28,9 @@ func (c *Client) traffic(ctx context.Context, meter balancer.Meter) (balancer.Tr
 		StartTime: aws.Time(now.Add(-balancer.QuietWindow)), EndTime: &now, Period: aws.Int32(60), Statistics: []cwtypes.Statistic{cwtypes.StatisticSum},
 	})
 	if err != nil {
-		return balancer.Traffic{}, err
+		return snapshot.Traffic{}, err
 	}
-	traffic := balancer.Traffic{Datapoints: len(out.Datapoints)}
+	traffic := snapshot.Traffic{Datapoints: len(out.Datapoints)}
 	for _, point := range out.Datapoints {
 		traffic.Connections += aws.ToFloat64(point.Sum)
 	}

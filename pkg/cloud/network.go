@@ -13,12 +13,13 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // networks reads the given VPCs, and those of the given subnets.
-func (c *Client) networks(ctx context.Context, q balancer.Query, vpcs, subnets []string, f *failures) (member.Known[map[string]string], map[string]*balancer.Network) {
-	networks, vpcOf := map[string]*balancer.Network{}, map[string]string{}
+func (c *Client) networks(ctx context.Context, q balancer.Query, vpcs, subnets []string, f *failures) (member.Known[map[string]string], map[string]*snapshot.Network) {
+	networks, vpcOf := map[string]*snapshot.Network{}, map[string]string{}
 	read := func(vpcs []string) {
 		for _, vpc := range distinct(vpcs) {
 			if _, done := networks[vpc]; done {
@@ -47,9 +48,9 @@ func (c *Client) networks(ctx context.Context, q balancer.Query, vpcs, subnets [
 }
 
 // network is nil if the VPC does not exist.
-func (c *Client) network(ctx context.Context, q balancer.Query, vpc string) (*balancer.Network, error) {
+func (c *Client) network(ctx context.Context, q balancer.Query, vpc string) (*snapshot.Network, error) {
 	within := []ec2types.Filter{exactly("vpc-id", vpc)}
-	n := &balancer.Network{Matches: map[string][]string{}}
+	n := &snapshot.Network{Matches: map[string][]string{}}
 	err := pages(ctx, ec2.NewDescribeVpcsPaginator(c.ec2, &ec2.DescribeVpcsInput{Filters: within}), func(page *ec2.DescribeVpcsOutput) {
 		for _, v := range page.Vpcs {
 			n.CIDRs = vpcRanges(v)
@@ -117,7 +118,7 @@ func (c *Client) subnets(ctx context.Context, filters []ec2types.Filter, each fu
 }
 
 // placedSubnets adds what a subnet's own description lacks: whether it is public, and its kind of zone.
-func (c *Client) placedSubnets(ctx context.Context, within []ec2types.Filter) (all []balancer.Subnet, err error) {
+func (c *Client) placedSubnets(ctx context.Context, within []ec2types.Filter) (all []snapshot.Subnet, err error) {
 	const mainTable = ""
 	public := map[string]bool{}
 	err = pages(ctx, ec2.NewDescribeRouteTablesPaginator(c.ec2, &ec2.DescribeRouteTablesInput{Filters: within}), func(page *ec2.DescribeRouteTablesOutput) {
@@ -140,7 +141,7 @@ func (c *Client) placedSubnets(ctx context.Context, within []ec2types.Filter) (a
 		return nil, err
 	}
 	err = c.subnets(ctx, within, func(s ec2types.Subnet) {
-		subnet := balancer.Subnet{
+		subnet := snapshot.Subnet{
 			ID: aws.ToString(s.SubnetId), Zone: aws.ToString(s.AvailabilityZone), CIDR: prefix(aws.ToString(s.CidrBlock)),
 			Free: aws.ToInt32(s.AvailableIpAddressCount), Tags: ec2Tags(s.Tags),
 			HasIPv6: slices.ContainsFunc(s.Ipv6CidrBlockAssociationSet, func(a ec2types.SubnetIpv6CidrBlockAssociation) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // The reads in this file are for doctor alone: no plan depends on them.
@@ -61,7 +62,7 @@ func (c *Client) networkACLs(ctx context.Context, within []ec2types.Filter) (map
 
 func aclEntry(e ec2types.NetworkAclEntry) reach.ACLEntry {
 	protocol := aws.ToString(e.Protocol)
-	rule := reach.Rule{
+	rule := snapshot.Rule{
 		Egress: aws.ToBool(e.Egress), Protocol: cmp.Or(protocolNames[protocol], protocol),
 		CIDR: prefix(cmp.Or(aws.ToString(e.CidrBlock), aws.ToString(e.Ipv6CidrBlock))),
 	}
@@ -133,7 +134,7 @@ func (c *Client) HostedZone(ctx context.Context, id string) (reach.HostedZone, e
 }
 
 // ExternalBalancers reads the balancers in front of a cluster's external target groups.
-func (c *Client) ExternalBalancers(ctx context.Context, of balancer.Query, members member.Snapshot) (balancer.Snapshot, []Failure) {
+func (c *Client) ExternalBalancers(ctx context.Context, of balancer.Query, members member.Snapshot) (snapshot.Snapshot, []Failure) {
 	var f failures
 	q, pools := balancer.Query{Cluster: of.Cluster}, c.Pools(ctx, of)
 	for _, ref := range of.Pools {
@@ -148,6 +149,6 @@ func (c *Client) ExternalBalancers(ctx context.Context, of balancer.Query, membe
 			}
 		}
 	}
-	snapshot, failed := c.Balancers(ctx, c.Catalog(ctx, q), q, members)
-	return snapshot, append(f.sorted(), failed...)
+	read, failed := c.Balancers(ctx, c.Catalog(ctx, q), q, members)
+	return read, append(f.sorted(), failed...)
 }

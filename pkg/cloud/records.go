@@ -10,6 +10,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -17,12 +18,12 @@ func plainName(name string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(strings.ToLower(name), "."), `\052`, "*")
 }
 
-func alias(dnsName, zoneID *string) balancer.Alias {
-	return balancer.Alias{DNSName: strings.TrimPrefix(plainName(aws.ToString(dnsName)), "dualstack."), ZoneID: aws.ToString(zoneID)}
+func alias(dnsName, zoneID *string) snapshot.Alias {
+	return snapshot.Alias{DNSName: strings.TrimPrefix(plainName(aws.ToString(dnsName)), "dualstack."), ZoneID: aws.ToString(zoneID)}
 }
 
-func (c *Client) records(ctx context.Context, records []spec.Record, f *failures) map[spec.Record][]balancer.RecordSet {
-	found := map[spec.Record][]balancer.RecordSet{}
+func (c *Client) records(ctx context.Context, records []spec.Record, f *failures) map[spec.Record][]snapshot.RecordSet {
+	found := map[spec.Record][]snapshot.RecordSet{}
 	for _, record := range records {
 		if sets, err := c.recordSets(ctx, record); f.ok(resource.Record.Named(record.Name).String(), err) {
 			found[record] = sets
@@ -33,7 +34,7 @@ func (c *Client) records(ctx context.Context, records []spec.Record, f *failures
 
 // recordSets reads until the next name: the start name is a cursor, not a filter. Route 53 sorts names with
 // their final dot, which puts api-2 before api, so the cursor has its dot too.
-func (c *Client) recordSets(ctx context.Context, record spec.Record) (sets []balancer.RecordSet, err error) {
+func (c *Client) recordSets(ctx context.Context, record spec.Record) (sets []snapshot.RecordSet, err error) {
 	as, err := c.zoneRoles.toRead(ctx, record.ZoneID)
 	if err != nil {
 		return nil, err
@@ -74,8 +75,8 @@ func leadsTo(set r53types.ResourceRecordSet) string {
 	return ""
 }
 
-func recordSet(in r53types.ResourceRecordSet) balancer.RecordSet {
-	set := balancer.RecordSet{Type: string(in.Type), TTL: aws.ToInt64(in.TTL)}
+func recordSet(in r53types.ResourceRecordSet) snapshot.RecordSet {
+	set := snapshot.RecordSet{Type: string(in.Type), TTL: aws.ToInt64(in.TTL)}
 	if routed(in) {
 		return set
 	}
@@ -117,7 +118,7 @@ func (c *Client) changeRecords(ctx context.Context, a balancer.ChangeRecords) (i
 	return id, nil
 }
 
-func toRecordSet(name string, set balancer.RecordSet) *r53types.ResourceRecordSet {
+func toRecordSet(name string, set snapshot.RecordSet) *r53types.ResourceRecordSet {
 	out := &r53types.ResourceRecordSet{Name: &name, Type: r53types.RRType(set.Type)}
 	if set.AliasZoneID == "" {
 		out.TTL, out.ResourceRecords = &set.TTL, []r53types.ResourceRecord{{Value: &set.Stored}}

@@ -10,15 +10,16 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // securityGroups reads the cluster's own groups, by their tags, and the others given.
-func (c *Client) securityGroups(ctx context.Context, cluster names.Cluster, ids []string, f *failures) member.Known[[]balancer.SecurityGroup] {
-	found := map[string]balancer.SecurityGroup{}
+func (c *Client) securityGroups(ctx context.Context, cluster names.Cluster, ids []string, f *failures) member.Known[[]snapshot.SecurityGroup] {
+	found := map[string]snapshot.SecurityGroup{}
 	read := func(filters ...ec2types.Filter) error {
 		return pages(ctx, ec2.NewDescribeSecurityGroupsPaginator(c.ec2, &ec2.DescribeSecurityGroupsInput{Filters: filters}), func(page *ec2.DescribeSecurityGroupsOutput) {
 			for _, g := range page.SecurityGroups {
-				found[aws.ToString(g.GroupId)] = balancer.SecurityGroup{
+				found[aws.ToString(g.GroupId)] = snapshot.SecurityGroup{
 					ID: aws.ToString(g.GroupId), VPC: aws.ToString(g.VpcId), Tags: ec2Tags(g.Tags),
 					Rules: append(rules(g.IpPermissions, false), rules(g.IpPermissionsEgress, true)...),
 				}
@@ -29,17 +30,17 @@ func (c *Client) securityGroups(ctx context.Context, cluster names.Cluster, ids 
 	if err == nil {
 		err = chunks(ids, filterValues, func(chunk []string) error { return read(exactly("group-id", chunk...)) })
 	}
-	return member.Known[[]balancer.SecurityGroup]{Value: sortedValues(found), OK: f.ok("security-groups", err)}
+	return member.Known[[]snapshot.SecurityGroup]{Value: sortedValues(found), OK: f.ok("security-groups", err)}
 }
 
 // protocolNames undoes the numbers that EC2 may answer with.
 var protocolNames = map[string]string{"6": "tcp", "17": "udp", "1": "icmp", "58": "icmpv6"}
 
 // rules splits permissions, each of which may hold many peers.
-func rules(permissions []ec2types.IpPermission, egress bool) []balancer.Rule {
-	var all []balancer.Rule
+func rules(permissions []ec2types.IpPermission, egress bool) []snapshot.Rule {
+	var all []snapshot.Rule
 	for _, p := range permissions {
-		add := func(r balancer.Rule, description *string) {
+		add := func(r snapshot.Rule, description *string) {
 			r.Egress, r.Protocol, r.From, r.To = egress, aws.ToString(p.IpProtocol), aws.ToInt32(p.FromPort), aws.ToInt32(p.ToPort)
 			if name, ok := protocolNames[r.Protocol]; ok {
 				r.Protocol = name
@@ -48,22 +49,22 @@ func rules(permissions []ec2types.IpPermission, egress bool) []balancer.Rule {
 			all = append(all, r)
 		}
 		for _, r := range p.IpRanges {
-			add(balancer.Rule{CIDR: prefix(aws.ToString(r.CidrIp))}, r.Description)
+			add(snapshot.Rule{CIDR: prefix(aws.ToString(r.CidrIp))}, r.Description)
 		}
 		for _, r := range p.Ipv6Ranges {
-			add(balancer.Rule{CIDR: prefix(aws.ToString(r.CidrIpv6))}, r.Description)
+			add(snapshot.Rule{CIDR: prefix(aws.ToString(r.CidrIpv6))}, r.Description)
 		}
 		for _, l := range p.PrefixListIds {
-			add(balancer.Rule{PrefixList: aws.ToString(l.PrefixListId)}, l.Description)
+			add(snapshot.Rule{PrefixList: aws.ToString(l.PrefixListId)}, l.Description)
 		}
 		for _, g := range p.UserIdGroupPairs {
-			add(balancer.Rule{Group: aws.ToString(g.GroupId), GroupOwner: aws.ToString(g.UserId)}, g.Description)
+			add(snapshot.Rule{Group: aws.ToString(g.GroupId), GroupOwner: aws.ToString(g.UserId)}, g.Description)
 		}
 	}
 	return all
 }
 
-func permission(r balancer.Rule) []ec2types.IpPermission {
+func permission(r snapshot.Rule) []ec2types.IpPermission {
 	p := ec2types.IpPermission{IpProtocol: &r.Protocol}
 	if r.Protocol != "-1" {
 		p.FromPort, p.ToPort = &r.From, &r.To

@@ -9,15 +9,16 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // Balancers reads a cluster's balancer snapshot, but for its parameters. It reuses the targets that members holds.
-func (c *Client) Balancers(ctx context.Context, cat *Catalog, q balancer.Query, members member.Snapshot) (balancer.Snapshot, []Failure) {
+func (c *Client) Balancers(ctx context.Context, cat *Catalog, q balancer.Query, members member.Snapshot) (snapshot.Snapshot, []Failure) {
 	var f failures
-	s := balancer.Snapshot{
-		Balancers: map[string]*balancer.Balancer{}, TargetGroups: map[string]*balancer.TargetGroup{}, Classics: map[string]*balancer.Classic{},
-		InSync: map[string]bool{}, Traffic: map[balancer.Meter]balancer.Traffic{},
+	s := snapshot.Snapshot{
+		Balancers: map[string]*snapshot.Balancer{}, TargetGroups: map[string]*snapshot.TargetGroup{}, Classics: map[string]*snapshot.Classic{},
+		InSync: map[string]bool{}, Traffic: map[snapshot.Meter]snapshot.Traffic{},
 	}
 	vpcs, groups := []string{q.VPC}, slices.Clone(q.SecurityGroups)
 	for _, name := range q.Balancers {
@@ -55,7 +56,7 @@ func (c *Client) Balancers(ctx context.Context, cat *Catalog, q balancer.Query, 
 }
 
 // details makes the ELB reads that take one resource a call.
-func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, pools []member.Pool, s *balancer.Snapshot, f *failures) {
+func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, pools []member.Pool, s *snapshot.Snapshot, f *failures) {
 	var reads []func()
 	addGroup := func(key string, inFull bool) {
 		g, known := cat.group(key, f)
@@ -114,7 +115,7 @@ func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, po
 }
 
 // Supply adds to a snapshot what a plan needs, and reports whether it added anything.
-func (c *Client) Supply(ctx context.Context, s *balancer.Snapshot, needs balancer.Needs) (added bool, failed []Failure) {
+func (c *Client) Supply(ctx context.Context, s *snapshot.Snapshot, needs balancer.Needs) (added bool, failed []Failure) {
 	var f failures
 	for _, id := range needs.Changes {
 		if synced, err := c.inSync(ctx, id); f.ok(resource.RecordChange.Named(id).String(), err) {

@@ -13,11 +13,12 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
-func (c *Client) describeGroups(ctx context.Context, byARN bool) func([]string, map[string]balancer.TargetGroup) error {
-	return func(batch []string, found map[string]balancer.TargetGroup) error {
+func (c *Client) describeGroups(ctx context.Context, byARN bool) func([]string, map[string]snapshot.TargetGroup) error {
+	return func(batch []string, found map[string]snapshot.TargetGroup) error {
 		input := &elb.DescribeTargetGroupsInput{Names: batch}
 		if byARN {
 			input = &elb.DescribeTargetGroupsInput{TargetGroupArns: batch}
@@ -30,7 +31,7 @@ func (c *Client) describeGroups(ctx context.Context, byARN bool) func([]string, 
 	}
 }
 
-func targetGroup(in elbtypes.TargetGroup) balancer.TargetGroup {
+func targetGroup(in elbtypes.TargetGroup) snapshot.TargetGroup {
 	port, _ := strconv.ParseInt(aws.ToString(in.HealthCheckPort), 10, 32) // 0 for "traffic-port"
 	check := spec.HealthCheck{
 		Protocol: spec.Protocol(in.HealthCheckProtocol), Port: int32(port),
@@ -43,16 +44,16 @@ func targetGroup(in elbtypes.TargetGroup) balancer.TargetGroup {
 			check.Codes = aws.ToString(in.Matcher.HttpCode)
 		}
 	}
-	return balancer.TargetGroup{
+	return snapshot.TargetGroup{
 		ARN: aws.ToString(in.TargetGroupArn), Name: aws.ToString(in.TargetGroupName), HealthCheck: check, Balancers: in.LoadBalancerArns,
-		Shape: balancer.Shape{
+		Shape: snapshot.Shape{
 			Protocol: spec.Protocol(in.Protocol), Port: aws.ToInt32(in.Port), TargetType: spec.TargetType(in.TargetType),
 			IPType: cmp.Or(spec.IPType(in.IpAddressType), spec.IPv4), VPC: aws.ToString(in.VpcId),
 		},
 	}
 }
 
-func (c *Client) targets(ctx context.Context, g *balancer.TargetGroup, f *failures) member.Known[[]member.Target] {
+func (c *Client) targets(ctx context.Context, g *snapshot.TargetGroup, f *failures) member.Known[[]member.Target] {
 	out, err := c.elb.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &g.ARN})
 	if !f.ok("target-group/"+g.Name, err) {
 		return member.Known[[]member.Target]{}

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -50,16 +50,16 @@ func check[T any](t *testing.T, got, want T) {
 func TestATargetBeingDeregisteredIsDrainingAndItsAddressIsInTheUsualForm(t *testing.T) {
 	c := answering(result("DescribeTargetHealth", `<TargetHealthDescriptions><member><Target><Id>2001:0DB8:0:0:0:0:0:1</Id><Port>6443</Port></Target>
 		<TargetHealth><State>unhealthy.draining</State><Reason>Target.DeregistrationInProgress</Reason></TargetHealth></member></TargetHealthDescriptions>`))
-	got := c.targets(t.Context(), &balancer.TargetGroup{ARN: "arn"}, &failures{})
+	got := c.targets(t.Context(), &snapshot.TargetGroup{ARN: "arn"}, &failures{})
 	check(t, got, member.Is([]member.Target{{ID: "2001:db8::1", Port: 6443, Health: member.Draining, Reason: "Target.DeregistrationInProgress"}}))
 }
 
 func TestABalancersIPv6AddressIsInTheUsualForm(t *testing.T) {
 	c := answering(result("DescribeLoadBalancers", `<LoadBalancers><member><LoadBalancerName>api</LoadBalancerName><AvailabilityZones><member>
 		<LoadBalancerAddresses><member><IPv6Address>2001:DB8:0:0:0:0:0:99</IPv6Address></member></LoadBalancerAddresses></member></AvailabilityZones></member></LoadBalancers>`))
-	found := map[string]balancer.Balancer{}
+	found := map[string]snapshot.Balancer{}
 	check(t, c.describeBalancers(t.Context())([]string{"api"}, found), nil)
-	check(t, found["api"].Subnets, []balancer.Mapping{{IPv6Address: "2001:db8::99"}})
+	check(t, found["api"].Subnets, []snapshot.Mapping{{IPv6Address: "2001:db8::99"}})
 }
 
 func TestAClassicListenerShowsItsProxyProtocol(t *testing.T) {
@@ -68,9 +68,9 @@ func TestAClassicListenerShowsItsProxyProtocol(t *testing.T) {
 		<member><Listener><Protocol>SSL</Protocol><LoadBalancerPort>444</LoadBalancerPort><InstanceProtocol>SSL</InstanceProtocol><InstancePort>8443</InstancePort></Listener></member>
 		</ListenerDescriptions><BackendServerDescriptions><member><InstancePort>6443</InstancePort><PolicyNames><member>any</member></PolicyNames></member></BackendServerDescriptions>
 		</member></LoadBalancerDescriptions>`))
-	found := map[string]balancer.Classic{}
+	found := map[string]snapshot.Classic{}
 	check(t, c.describeClassics(t.Context())([]string{"old"}, found), nil)
-	check(t, found["old"].Listeners, []balancer.ClassicListener{
+	check(t, found["old"].Listeners, []snapshot.ClassicListener{
 		{Port: 443, Protocol: spec.TCP, InstancePort: 6443, InstanceProtocol: spec.TCP, ProxyProtocol: true},
 		{Port: 444, Protocol: spec.TLS, InstancePort: 8443, InstanceProtocol: spec.TLS},
 	})
@@ -82,7 +82,7 @@ func TestAListenerShowsItsALPNPolicyAndMutualTLS(t *testing.T) {
 		<member><Port>2</Port><AlpnPolicy><member>None</member></AlpnPolicy><MutualAuthentication><Mode>off</Mode></MutualAuthentication></member></Listeners>`))
 	listeners, err := c.listeners(t.Context(), "arn")
 	check(t, err, nil)
-	check(t, convert(listeners, func(l balancer.Listener) string { return l.ALPNPolicy + " " + l.MutualTLS }), []string{"HTTP2Only verify", " "})
+	check(t, convert(listeners, func(l snapshot.Listener) string { return l.ALPNPolicy + " " + l.MutualTLS }), []string{"HTTP2Only verify", " "})
 }
 
 func TestRecordsAreListedFromTheNameWithItsFinalDotAndWeightedOnesAreFound(t *testing.T) {
@@ -96,8 +96,8 @@ func TestRecordsAreListedFromTheNameWithItsFinalDotAndWeightedOnesAreFound(t *te
 	sets, err := c.recordSets(t.Context(), record)
 	check(t, err, nil)
 	check(t, start, "api.example.com.")
-	check(t, sets, []balancer.RecordSet{{Type: "A"}})
+	check(t, sets, []snapshot.RecordSet{{Type: "A"}})
 	pointers, err := c.pointers(t.Context(), "Z1")
 	check(t, err, nil)
-	check(t, pointers, []balancer.Pointer{{Record: record, Target: "old.elb.amazonaws.com", Routed: true}})
+	check(t, pointers, []snapshot.Pointer{{Record: record, Target: "old.elb.amazonaws.com", Routed: true}})
 }

@@ -35,17 +35,17 @@ func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members 
 	l := look{memberLook: members, upkeep: member.PlanUpkeep(members.Input), input: p.input()}
 	query := l.input.Query()
 	query.NATGateways = query.NATGateways || p.forecasting // a forecast asks whether the nodes keep a way in
-	snapshot, failures := p.cloud.Balancers(ctx, cat, query, members.Snapshot)
+	read, failures := p.cloud.Balancers(ctx, cat, query, members.Snapshot)
 	l.failures = append(l.failures, failures...)
 	if parameters, err := p.store.Get(ctx, query.Parameters...); err != nil {
 		l.failures = append(l.failures, cloud.Failure{Resource: p.parameterID(names.Endpoints), Err: err})
 	} else {
-		snapshot.Parameters = member.Is(map[string]string{})
+		read.Parameters = member.Is(map[string]string{})
 		for path, parameter := range parameters {
-			snapshot.Parameters.Value[path] = parameter.Text
+			read.Parameters.Value[path] = parameter.Text
 		}
 	}
-	l.input.Members, l.input.Snapshot, l.input.HandedOver = members.Input, snapshot, l.upkeep.Finished
+	l.input.Members, l.input.Snapshot, l.input.HandedOver = members.Input, read, l.upkeep.Finished
 	for more := true; more; {
 		l.input.Partial = len(l.failures) > 0
 		l.balancers = balancer.Converge(l.input)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
-	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // account is the part of AWS that a cluster reads, as it would be after the steps so far.
@@ -33,7 +33,7 @@ func newAccount(in balancer.Input) *account {
 		}
 	}
 	s.Records, s.Parameters.Value = clone(s.Records), clone(s.Parameters.Value)
-	s.InSync, s.Traffic = map[string]bool{}, map[balancer.Meter]balancer.Traffic{}
+	s.InSync, s.Traffic = map[string]bool{}, map[snapshot.Meter]snapshot.Traffic{}
 	s.SecurityGroups.Value, s.Attachments.Value = slices.Clone(s.SecurityGroups.Value), slices.Clone(s.Attachments.Value)
 	m.Groups.Value, m.Instances.Value = slices.Clone(m.Groups.Value), slices.Clone(m.Instances.Value)
 	for _, pool := range m.Pools {
@@ -43,19 +43,12 @@ func newAccount(in balancer.Input) *account {
 	}
 	for _, g := range s.TargetGroups {
 		if g != nil && a.pools[g.ARN] == nil {
-			a.addPool(g)
+			a.pools[g.ARN] = new(g.Pool())
 		}
 	}
 	a.learnPrefixLists()
 	a.learnHealth()
 	return a
-}
-
-func (a *account) addPool(g *balancer.TargetGroup) {
-	a.pools[g.ARN] = &member.Pool{
-		Exists: member.Is(true), ID: g.ARN, Name: g.Name, Tags: g.Tags, Port: g.Port, InUse: len(g.Balancers) > 0, Targets: g.Targets,
-		ByIP: g.TargetType == spec.IPTarget, IPv6: g.IPType == spec.IPv6, HTTPCheck: g.HealthCheck.Protocol != spec.TCP,
-	}
 }
 
 // look is the planners' input as a pass would read it. A target group that nothing has read or made does not exist.
@@ -79,7 +72,7 @@ func (a *account) look() balancer.Input {
 		a.Members.Snapshot.Pools = append(a.Members.Snapshot.Pools, pool)
 	}
 	for id, pool := range a.pools {
-		if g := a.targetGroup(id); g != nil {
+		if g := a.Snapshot.TargetGroups.ByARN(id); g != nil {
 			g.Targets = pool.Targets
 		} else if c := a.Snapshot.Classics[id]; c != nil {
 			c.Targets = pool.Targets
@@ -94,7 +87,7 @@ func (a *account) assume(needs balancer.Needs) bool {
 		a.Snapshot.InSync[id] = true
 	}
 	for _, meter := range needs.Traffic {
-		a.Snapshot.Traffic[meter] = balancer.Traffic{Datapoints: 1}
+		a.Snapshot.Traffic[meter] = snapshot.Traffic{Datapoints: 1}
 	}
 	return len(needs.Changes)+len(needs.Traffic) > 0
 }
@@ -113,7 +106,7 @@ func (a *account) editTags(id string, set map[string]string, remove []string) {
 			edit(b.Listeners[i].ARN == id, &b.Listeners[i].Tags)
 		}
 	}
-	if g := a.targetGroup(id); g != nil {
+	if g := a.Snapshot.TargetGroups.ByARN(id); g != nil {
 		edit(true, &g.Tags)
 	}
 	if c := a.Snapshot.Classics[id]; c != nil {
@@ -143,7 +136,7 @@ func (a *account) editGroup(name string, edit func(*member.Group)) {
 }
 
 // balancers lists the NLBs and ALBs that exist, by name.
-func (a *account) balancers() (all []*balancer.Balancer) {
+func (a *account) balancers() (all []*snapshot.Balancer) {
 	for _, name := range slices.Sorted(maps.Keys(a.Snapshot.Balancers)) {
 		if b := a.Snapshot.Balancers[name]; b != nil {
 			all = append(all, b)
@@ -152,7 +145,7 @@ func (a *account) balancers() (all []*balancer.Balancer) {
 	return all
 }
 
-func (a *account) balancer(arn string) *balancer.Balancer {
+func (a *account) balancer(arn string) *snapshot.Balancer {
 	for _, b := range a.Snapshot.Balancers {
 		if b != nil && b.ARN == arn {
 			return b
@@ -161,22 +154,13 @@ func (a *account) balancer(arn string) *balancer.Balancer {
 	return nil
 }
 
-func (a *account) listener(arn string) (*balancer.Balancer, *balancer.Listener) {
+func (a *account) listener(arn string) (*snapshot.Balancer, *snapshot.Listener) {
 	for _, b := range a.balancers() {
-		if at := slices.IndexFunc(b.Listeners, func(l balancer.Listener) bool { return l.ARN == arn }); at >= 0 {
+		if at := slices.IndexFunc(b.Listeners, func(l snapshot.Listener) bool { return l.ARN == arn }); at >= 0 {
 			return b, &b.Listeners[at]
 		}
 	}
 	return nil, nil
-}
-
-func (a *account) targetGroup(arn string) *balancer.TargetGroup {
-	for _, g := range a.Snapshot.TargetGroups {
-		if g != nil && g.ARN == arn {
-			return g
-		}
-	}
-	return nil
 }
 
 // instance is the one behind a target's id. An address passes from a dead instance to a new one.

@@ -9,6 +9,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -24,11 +25,11 @@ func (a *account) applyBalancer(action balancer.Action) {
 		a.createTargetGroup(action)
 	case balancer.CreateListener:
 		b := a.balancer(action.Balancer)
-		b.Listeners = append(b.Listeners, balancer.Listener{ARN: placeholder(action), Tags: action.Tags, Certificates: member.Is([]string{})})
+		b.Listeners = append(b.Listeners, snapshot.Listener{ARN: placeholder(action), Tags: action.Tags, Certificates: member.Is([]string{})})
 		a.setListener(placeholder(action), action.ListenerSettings)
 	case balancer.CreateSecurityGroup:
-		everywhere := balancer.Rule{Egress: true, Protocol: "-1", CIDR: anyIPv4} // as AWS starts each group
-		group := balancer.SecurityGroup{ID: placeholder(action), VPC: action.VPC, Tags: action.Tags, Rules: []balancer.Rule{everywhere}}
+		everywhere := snapshot.Rule{Egress: true, Protocol: "-1", CIDR: anyIPv4} // as AWS starts each group
+		group := snapshot.SecurityGroup{ID: placeholder(action), VPC: action.VPC, Tags: action.Tags, Rules: []snapshot.Rule{everywhere}}
 		a.Snapshot.SecurityGroups.Value = append(a.Snapshot.SecurityGroups.Value, group)
 	case balancer.Delete:
 		a.delete(action.Ref)
@@ -42,7 +43,7 @@ func (a *account) applyBalancer(action balancer.Action) {
 	case balancer.SetListener:
 		a.setListener(action.ARN, action.ListenerSettings)
 	case balancer.SetHealthCheck:
-		a.targetGroup(action.ARN).HealthCheck, a.pools[action.ARN].HTTPCheck = action.New, action.New.Protocol != spec.TCP
+		a.Snapshot.TargetGroups.ByARN(action.ARN).HealthCheck, a.pools[action.ARN].HTTPCheck = action.New, action.New.Protocol != spec.TCP
 	case balancer.SetSubnets:
 		b := a.balancer(action.ARN)
 		b.Subnets = action.Subnets
@@ -56,7 +57,7 @@ func (a *account) applyBalancer(action balancer.Action) {
 	case balancer.ChangeRecords:
 		for _, edit := range action.Edits {
 			record := spec.Record{Name: edit.Name, ZoneID: action.ZoneID}
-			kept := without(a.Snapshot.Records[record], func(set balancer.RecordSet) bool { return slices.Contains(edit.Delete, set) })
+			kept := without(a.Snapshot.Records[record], func(set snapshot.RecordSet) bool { return slices.Contains(edit.Delete, set) })
 			a.Snapshot.Records[record] = with(kept, edit.Create...)
 		}
 	case balancer.Detach:
@@ -69,15 +70,15 @@ func (a *account) applyBalancer(action balancer.Action) {
 }
 
 func (a *account) createBalancer(c balancer.CreateBalancer) {
-	b := &balancer.Balancer{
-		ARN: placeholder(c), Name: c.Name, Alias: balancer.Alias{DNSName: placeholder(c), ZoneID: placeholder(c)},
+	b := &snapshot.Balancer{
+		ARN: placeholder(c), Name: c.Name, Alias: snapshot.Alias{DNSName: placeholder(c), ZoneID: placeholder(c)},
 		Type: c.Type, Scheme: c.Scheme, IPAddressType: c.IPAddressType, State: "provisioning", Created: a.Now,
 		Subnets: c.Subnets, SecurityGroups: c.SecurityGroups, Tags: c.Tags, Attributes: defaults(attribute.Balancer, c.Type),
 	}
 	b.Attributes.Value[attribute.CrossZone] = strconv.FormatBool(c.Type == spec.ALB)
 	setAddressType(b, c.IPAddressType)
 	for vpc, network := range a.Snapshot.Networks {
-		if network != nil && slices.ContainsFunc(network.Subnets, func(s balancer.Subnet) bool { return s.ID == c.Subnets[0].Subnet }) {
+		if network != nil && slices.ContainsFunc(network.Subnets, func(s snapshot.Subnet) bool { return s.ID == c.Subnets[0].Subnet }) {
 			b.VPC = vpc
 		}
 	}
@@ -85,7 +86,7 @@ func (a *account) createBalancer(c balancer.CreateBalancer) {
 }
 
 func (a *account) createTargetGroup(c balancer.CreateTargetGroup) {
-	g := &balancer.TargetGroup{
+	g := &snapshot.TargetGroup{
 		ARN: placeholder(c), Name: c.Name, Shape: c.Shape, HealthCheck: c.HealthCheck, Tags: c.Tags,
 		Attributes: defaults(attribute.TargetGroup, spec.ALB), Targets: member.Is([]member.Target{}),
 	}
@@ -94,7 +95,7 @@ func (a *account) createTargetGroup(c balancer.CreateTargetGroup) {
 		g.Attributes.Value[attribute.PreserveClientIP] = strconv.FormatBool(c.TargetType == spec.InstanceTarget)
 	}
 	a.Snapshot.TargetGroups[c.Name] = g
-	a.addPool(g)
+	a.pools[g.ARN] = new(g.Pool())
 }
 
 func defaults(table attribute.Table, of spec.Type) member.Known[map[string]string] {
@@ -108,7 +109,7 @@ func defaults(table attribute.Table, of spec.Type) member.Known[map[string]strin
 }
 
 // setAddressType also adds or takes away the attribute that only a dualstack balancer has.
-func setAddressType(b *balancer.Balancer, to spec.IPType) {
+func setAddressType(b *snapshot.Balancer, to spec.IPType) {
 	attributes := clone(b.Attributes.Value)
 	attributes[attribute.DenyIPv6Internet] = cmp.Or(attributes[attribute.DenyIPv6Internet], strconv.FormatBool(b.Scheme == spec.Internal))
 	if to != spec.Dualstack {
@@ -117,7 +118,7 @@ func setAddressType(b *balancer.Balancer, to spec.IPType) {
 	b.IPAddressType, b.Attributes.Value = to, attributes
 }
 
-func (a *account) setListener(arn string, settings balancer.ListenerSettings) {
+func (a *account) setListener(arn string, settings snapshot.ListenerSettings) {
 	b, l := a.listener(arn)
 	if settings.Protocol == spec.TCP && l.Protocol != spec.TCP {
 		l.Attributes = member.Is(map[string]string{attribute.TCPIdleTimeout: attribute.Balancer[attribute.TCPIdleTimeout].Default})
@@ -129,13 +130,13 @@ func (a *account) setListener(arn string, settings balancer.ListenerSettings) {
 }
 
 // relink records whether a balancer uses a target group, after a change to its listeners.
-func (a *account) relink(b *balancer.Balancer, arn string) {
-	g := a.targetGroup(arn)
+func (a *account) relink(b *snapshot.Balancer, arn string) {
+	g := a.Snapshot.TargetGroups.ByARN(arn)
 	if g == nil {
 		return
 	}
 	g.Balancers = without(g.Balancers, func(other string) bool { return other == b.ARN })
-	if slices.ContainsFunc(b.Listeners, func(l balancer.Listener) bool { return l.TargetGroup == arn }) {
+	if slices.ContainsFunc(b.Listeners, func(l snapshot.Listener) bool { return l.TargetGroup == arn }) {
 		g.Balancers = append(g.Balancers, b.ARN)
 	}
 	a.pools[arn].InUse = len(g.Balancers) > 0
@@ -147,7 +148,7 @@ func (a *account) deleteListener(arn string) {
 		return // it went with its balancer, in the same round
 	}
 	was := l.TargetGroup
-	b.Listeners = without(b.Listeners, func(l balancer.Listener) bool { return l.ARN == arn })
+	b.Listeners = without(b.Listeners, func(l snapshot.Listener) bool { return l.ARN == arn })
 	a.relink(b, was)
 }
 
@@ -162,11 +163,11 @@ func (a *account) delete(ref balancer.Ref) {
 	case balancer.KindListener:
 		a.deleteListener(ref.ID)
 	case balancer.KindTargetGroup:
-		a.Snapshot.TargetGroups[a.targetGroup(ref.ID).Name] = nil
+		a.Snapshot.TargetGroups[a.Snapshot.TargetGroups.ByARN(ref.ID).Name] = nil
 	case balancer.KindClassic:
 		a.Snapshot.Classics[ref.ID] = nil
 	case balancer.KindSecurityGroup:
-		a.Snapshot.SecurityGroups.Value = without(a.Snapshot.SecurityGroups.Value, func(g balancer.SecurityGroup) bool { return g.ID == ref.ID })
+		a.Snapshot.SecurityGroups.Value = without(a.Snapshot.SecurityGroups.Value, func(g snapshot.SecurityGroup) bool { return g.ID == ref.ID })
 	}
 	delete(a.pools, ref.ID)
 }
@@ -174,7 +175,7 @@ func (a *account) delete(ref balancer.Ref) {
 func (a *account) setRule(s balancer.SetRule) {
 	for i, g := range a.Snapshot.SecurityGroups.Value {
 		if g.ID == s.Group && s.Revoke {
-			a.Snapshot.SecurityGroups.Value[i].Rules = without(g.Rules, func(r balancer.Rule) bool { return r == s.Rule })
+			a.Snapshot.SecurityGroups.Value[i].Rules = without(g.Rules, func(r snapshot.Rule) bool { return r == s.Rule })
 		} else if g.ID == s.Group {
 			a.Snapshot.SecurityGroups.Value[i].Rules = with(g.Rules, s.Rule)
 		}
@@ -186,7 +187,7 @@ func (a *account) attributes(ref balancer.Ref) *member.Known[map[string]string] 
 	if b := a.balancer(ref.ID); b != nil {
 		return &b.Attributes
 	}
-	if g := a.targetGroup(ref.ID); g != nil {
+	if g := a.Snapshot.TargetGroups.ByARN(ref.ID); g != nil {
 		return &g.Attributes
 	}
 	if _, l := a.listener(ref.ID); l != nil {

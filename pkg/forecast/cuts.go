@@ -9,8 +9,8 @@ import (
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
-	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -191,7 +191,7 @@ func closedReason(instance string) string {
 }
 
 // admits reports whether all that a rule let in is still let in. A security group's members are in the VPC.
-func (r *route) admits(source reach.Rule) bool {
+func (r *route) admits(source snapshot.Rule) bool {
 	if source.CIDR.IsValid() {
 		return r.sources.Cover(source.CIDR)
 	}

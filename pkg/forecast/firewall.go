@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // ruleCheck is one question to the security groups about a balancer's connections to a port of the nodes.
@@ -31,7 +31,7 @@ func (a *account) learnPrefixLists() {
 	a.listsInUse = map[ruleCheck][]string{}
 	for _, b := range a.balancers() {
 		for _, l := range b.Listeners {
-			if g := a.targetGroup(l.TargetGroup); g != nil {
+			if g := a.Snapshot.TargetGroups.ByARN(l.TargetGroup); g != nil {
 				for _, t := range a.pools[g.ARN].Targets.Value {
 					if t.Health == member.Healthy && a.instance(t.ID).ID != "" {
 						a.learnFromTarget(b, l.Port, g, t)
@@ -42,7 +42,7 @@ func (a *account) learnPrefixLists() {
 	}
 }
 
-func (a *account) learnFromTarget(b *balancer.Balancer, listenerPort int32, g *balancer.TargetGroup, t member.Target) {
+func (a *account) learnFromTarget(b *snapshot.Balancer, listenerPort int32, g *snapshot.TargetGroup, t member.Target) {
 	note := func(q question, port int32, rules reach.Rules, needsList bool) {
 		check := ruleCheck{b.ARN, port, q}
 		lists := a.listsInUse[check]
@@ -71,12 +71,12 @@ func (a *account) trusted(rules reach.Rules, check ruleCheck) reach.Rules {
 }
 
 // reaches reports whether the security groups at both ends let a balancer connect to a port of a node.
-func (a *account) reaches(b *balancer.Balancer, node member.Instance, port int32, ipv6 bool) bool {
+func (a *account) reaches(b *snapshot.Balancer, node member.Instance, port int32, ipv6 bool) bool {
 	rules := a.trusted(a.rules(node.SecurityGroups), ruleCheck{b.ARN, port, letsBalancerIn})
 	return a.sendsTo(b, node, port, ipv6) && a.firewall(b).AdmittedBy(rules, port, ipv6)
 }
 
-func (a *account) sendsTo(b *balancer.Balancer, node member.Instance, port int32, ipv6 bool) bool {
+func (a *account) sendsTo(b *snapshot.Balancer, node member.Instance, port int32, ipv6 bool) bool {
 	from := a.firewall(b)
 	from.Rules = a.trusted(from.Rules, ruleCheck{b.ARN, port, letsBalancerOut})
 	return from.SendsTo(addressOf(node, ipv6), node.SecurityGroups, port)
@@ -92,7 +92,7 @@ const (
 )
 
 // closureOf judges the traffic from a listener to a target. Where addresses are preserved, it is the clients that the node must admit.
-func (a *account) closureOf(b *balancer.Balancer, listenerPort int32, t member.Target, ipv6, preserved bool) closure {
+func (a *account) closureOf(b *snapshot.Balancer, listenerPort int32, t member.Target, ipv6, preserved bool) closure {
 	node := a.instance(t.ID)
 	rules := a.rules(node.SecurityGroups).Inbound(t.Port)
 	switch {
@@ -108,7 +108,7 @@ func (a *account) closureOf(b *balancer.Balancer, listenerPort int32, t member.T
 // with the node's rules. If the balancer admits any other source, the node must at least admit the balancer.
 func shutsClientsOut(from reach.Balancer, node reach.Rules, listenerPort, targetPort int32, ipv6 bool) bool {
 	_, shutOut := from.ClientsShutOut(node, listenerPort, targetPort, ipv6)
-	otherSources := len(from.Groups) == 0 || slices.ContainsFunc(from.Rules.Inbound(listenerPort), func(r reach.Rule) bool {
+	otherSources := len(from.Groups) == 0 || slices.ContainsFunc(from.Rules.Inbound(listenerPort), func(r snapshot.Rule) bool {
 		return !r.CIDR.IsValid() || r.CIDR.Addr().Is6() != ipv6
 	})
 	return shutOut || otherSources && !from.AdmittedBy(node, targetPort, ipv6)

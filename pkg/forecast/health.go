@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -26,7 +26,7 @@ type poolTarget struct {
 
 func (a *account) probeOf(pool *member.Pool, t member.Target) probe {
 	p := probe{instance: cmp.Or(a.instance(t.ID).ID, t.ID), port: t.Port}
-	if g := a.targetGroup(pool.ID); g != nil {
+	if g := a.Snapshot.TargetGroups.ByARN(pool.ID); g != nil {
 		check := g.HealthCheck
 		p.port, p.protocol, p.path, p.codes = cmp.Or(check.Port, t.Port), check.Protocol, check.Path, check.Codes
 	}
@@ -78,7 +78,7 @@ func (a *account) expectedHealth(pool *member.Pool, t member.Target) member.Heal
 			return member.Healthy
 		}
 		return t.Health
-	case !slices.ContainsFunc(b.Subnets, func(m balancer.Mapping) bool { return m.Zone == node.Zone }):
+	case !slices.ContainsFunc(b.Subnets, func(m snapshot.Mapping) bool { return m.Zone == node.Zone }):
 		return member.Unused
 	case !a.reaches(b, node, a.probeOf(pool, t).port, pool.IPv6):
 		return member.Unhealthy
@@ -87,14 +87,14 @@ func (a *account) expectedHealth(pool *member.Pool, t member.Target) member.Heal
 }
 
 // userOf is the balancer that forwards to a target group, if it is in the snapshot. AWS allows only one.
-func (a *account) userOf(pool *member.Pool) *balancer.Balancer {
-	if g := a.targetGroup(pool.ID); g != nil && len(g.Balancers) > 0 {
+func (a *account) userOf(pool *member.Pool) *snapshot.Balancer {
+	if g := a.Snapshot.TargetGroups.ByARN(pool.ID); g != nil && len(g.Balancers) > 0 {
 		return a.balancer(g.Balancers[0])
 	}
 	return nil
 }
 
-func (a *account) firewall(b *balancer.Balancer) reach.Balancer {
+func (a *account) firewall(b *snapshot.Balancer) reach.Balancer {
 	out := reach.Balancer{Groups: b.SecurityGroups, Rules: a.rules(b.SecurityGroups), InternetFacing: b.Scheme == spec.InternetFacing}
 	if network := a.Snapshot.Networks[b.VPC]; network != nil {
 		out.VPC = network.CIDRs
@@ -105,13 +105,13 @@ func (a *account) firewall(b *balancer.Balancer) reach.Balancer {
 	return out
 }
 
-func (a *account) subnets(b *balancer.Balancer) []balancer.Subnet {
+func (a *account) subnets(b *snapshot.Balancer) []snapshot.Subnet {
 	network := a.Snapshot.Networks[b.VPC]
 	if network == nil {
 		return nil
 	}
-	return without(network.Subnets, func(s balancer.Subnet) bool {
-		return !slices.ContainsFunc(b.Subnets, func(m balancer.Mapping) bool { return m.Subnet == s.ID })
+	return without(network.Subnets, func(s snapshot.Subnet) bool {
+		return !slices.ContainsFunc(b.Subnets, func(m snapshot.Mapping) bool { return m.Subnet == s.ID })
 	})
 }
 
@@ -119,7 +119,7 @@ func (a *account) rules(groups []string) (rules reach.Rules) {
 	for _, g := range a.Snapshot.SecurityGroups.Value {
 		if slices.Contains(groups, g.ID) {
 			for _, r := range g.Rules {
-				rules = append(rules, reach.Rule(r))
+				rules = append(rules, r)
 			}
 		}
 	}

@@ -9,11 +9,11 @@ import (
 	"strconv"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -108,7 +108,7 @@ func (a *account) routes() (all []route) {
 func (a *account) newRoute(resource, name, dnsName string, port int32) route {
 	r := route{resource: resource, entrances: []entrance{{name: name, port: port}}, Path: Path{Records: []string{}, Admits: []string{}, Nodes: []string{}}}
 	for record, sets := range a.Snapshot.Records {
-		if dnsName != "" && slices.ContainsFunc(sets, func(set balancer.RecordSet) bool { return set.Target == dnsName }) {
+		if dnsName != "" && slices.ContainsFunc(sets, func(set snapshot.RecordSet) bool { return set.Target == dnsName }) {
 			r.entrances, r.Records = append(r.entrances, entrance{record: record, port: port}), append(r.Records, record.Name)
 		}
 	}
@@ -116,7 +116,7 @@ func (a *account) newRoute(resource, name, dnsName string, port int32) route {
 	return r
 }
 
-func (a *account) classicRoute(c *balancer.Classic, port int32) route {
+func (a *account) classicRoute(c *snapshot.Classic, port int32) route {
 	id := resource.Classic.Named(c.Name).String()
 	r := a.newRoute(id, id, c.DNSName, port)
 	r.shared, r.internetFacing, r.Nodes = true, c.Scheme == spec.InternetFacing, a.healthyNodes(a.pools[c.Name])
@@ -130,7 +130,7 @@ func (a *account) classicRoute(c *balancer.Classic, port int32) route {
 	return r
 }
 
-func (a *account) listenerRoute(b *balancer.Balancer, l balancer.Listener) route {
+func (a *account) listenerRoute(b *snapshot.Balancer, l snapshot.Listener) route {
 	name := b.Name
 	if a.Cluster.Owns(b.Tags) {
 		name = b.Tags[names.TagBalancer]
@@ -146,7 +146,7 @@ func (a *account) listenerRoute(b *balancer.Balancer, l balancer.Listener) route
 			r.privateSubnets = append(r.privateSubnets, subnet.ID)
 		}
 	}
-	g := a.targetGroup(l.TargetGroup)
+	g := a.Snapshot.TargetGroups.ByARN(l.TargetGroup)
 	if g == nil {
 		return r
 	}
@@ -182,14 +182,14 @@ func (r *route) admit(rules reach.Rules, open, dualstack bool) {
 	if open {
 		r.sources = reach.Rules{{CIDR: anyIPv4}, {CIDR: anyIPv6}}
 	}
-	r.sources = without(r.sources, func(s reach.Rule) bool { return s.CIDR.Addr().Is6() && !dualstack })
+	r.sources = without(r.sources, func(s snapshot.Rule) bool { return s.CIDR.Addr().Is6() && !dualstack })
 	for _, source := range r.sources {
 		r.Admits = append(r.Admits, peer(source))
 	}
 	r.Admits = sortedSet(r.Admits)
 }
 
-func peer(r reach.Rule) string {
+func peer(r snapshot.Rule) string {
 	if r.CIDR.IsValid() {
 		return r.CIDR.String()
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // ACL is a network ACL. Unlike a security group it can deny, and it keeps no state, so replies need rules of their own.
@@ -15,7 +17,7 @@ type ACL struct {
 
 // ACLEntry is one rule of an ACL. Of those that match a packet, the one with the lowest number decides.
 type ACLEntry struct {
-	Rule
+	snapshot.Rule
 	Number int32
 	Allow  bool
 }

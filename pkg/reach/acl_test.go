@@ -5,10 +5,12 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"testing"
+
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 func entry(number int32, allow, egress bool, cidr string, ports Ports) ACLEntry {
-	return ACLEntry{Rule{Egress: egress, Protocol: "tcp", From: ports.From, To: ports.To, CIDR: netip.MustParsePrefix(cidr)}, number, allow}
+	return ACLEntry{snapshot.Rule{Egress: egress, Protocol: "tcp", From: ports.From, To: ports.To, CIDR: netip.MustParsePrefix(cidr)}, number, allow}
 }
 
 func TestAnACLMustPassBothTheConnectionAndItsReplies(t *testing.T) {

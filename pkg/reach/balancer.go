@@ -3,6 +3,8 @@ package reach
 import (
 	"net/netip"
 	"slices"
+
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // Balancer is a load balancer as the security groups between it and the nodes see it.
@@ -23,7 +25,7 @@ func (b Balancer) AdmittedBy(node Rules, port int32, ipv6 bool) bool {
 		return true
 	}
 	for _, subnet := range b.Subnets {
-		if !slices.ContainsFunc(rules, func(r Rule) bool {
+		if !slices.ContainsFunc(rules, func(r snapshot.Rule) bool {
 			if ipv6 {
 				return r.CIDR.Addr().Is6() && slices.ContainsFunc(b.VPC, r.CIDR.Overlaps)
 			}
@@ -62,7 +64,7 @@ func (b Balancer) ClientsShutOut(node Rules, listenerPort, targetPort int32, ipv
 	return netip.Prefix{}, false
 }
 
-func (b Balancer) outsideVPC(r Rule) bool {
+func (b Balancer) outsideVPC(r snapshot.Rule) bool {
 	return !slices.ContainsFunc(b.VPC, func(vpc netip.Prefix) bool { return Covers(vpc, r.CIDR) })
 }
 

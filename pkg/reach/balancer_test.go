@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 func cidrs(texts ...string) (all []netip.Prefix) {
@@ -16,7 +18,7 @@ func cidrs(texts ...string) (all []netip.Prefix) {
 // from admits each peer on one port.
 func from(port int32, peers ...string) (rules Rules) {
 	for _, peer := range peers {
-		r := Rule{Protocol: "tcp", From: port, To: port}
+		r := snapshot.Rule{Protocol: "tcp", From: port, To: port}
 		switch {
 		case strings.HasPrefix(peer, "sg-"):
 			r.Group = peer

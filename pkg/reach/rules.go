@@ -5,23 +5,9 @@ package reach
 import (
 	"net/netip"
 	"slices"
+
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
-
-// Rule is one rule of a security group. It has the fields of balancer.Rule, so that either converts to the other.
-type Rule struct {
-	Egress bool
-	// Protocol is tcp, udp, icmp, icmpv6, a number, or -1 for all.
-	Protocol                string
-	From, To                int32
-	CIDR                    netip.Prefix
-	PrefixList, Group       string
-	GroupOwner, Description string
-}
-
-// Opens reports whether the rule lets its peer reach a TCP port.
-func (r Rule) Opens(port int32) bool {
-	return r.Protocol == "-1" || r.Protocol == "tcp" && r.From <= port && port <= r.To
-}
 
 // Covers reports whether every address of inner is in outer.
 func Covers(outer, inner netip.Prefix) bool {
@@ -29,32 +15,32 @@ func Covers(outer, inner netip.Prefix) bool {
 }
 
 // Rules are those of all the security groups on one network interface. Any one of them is enough to allow a connection.
-type Rules []Rule
+type Rules []snapshot.Rule
 
 // Inbound lists the rules that let something in on a port.
 func (rules Rules) Inbound(port int32) Rules {
-	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.Egress || !r.Opens(port) })
+	return slices.DeleteFunc(slices.Clone(rules), func(r snapshot.Rule) bool { return r.Egress || !r.Opens(port) })
 }
 
 // Outbound lists the rules that let something out to a port.
 func (rules Rules) Outbound(port int32) Rules {
-	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return !r.Egress || !r.Opens(port) })
+	return slices.DeleteFunc(slices.Clone(rules), func(r snapshot.Rule) bool { return !r.Egress || !r.Opens(port) })
 }
 
 // Cover reports whether one rule's CIDR holds the whole range.
 func (rules Rules) Cover(cidr netip.Prefix) bool {
-	return slices.ContainsFunc(rules, func(r Rule) bool { return Covers(r.CIDR, cidr) })
+	return slices.ContainsFunc(rules, func(r snapshot.Rule) bool { return Covers(r.CIDR, cidr) })
 }
 
 // NameGroup reports whether a rule's peer is one of these security groups.
 func (rules Rules) NameGroup(groups []string) bool {
-	return slices.ContainsFunc(rules, func(r Rule) bool { return slices.Contains(groups, r.Group) })
+	return slices.ContainsFunc(rules, func(r snapshot.Rule) bool { return slices.Contains(groups, r.Group) })
 }
 
 // NamePrefixList reports whether a rule's peer is a prefix list whose entries are not known. This package assumes
 // that such a list holds whatever is asked about; a caller that has read the entries calls Expand first.
 func (rules Rules) NamePrefixList() bool {
-	return slices.ContainsFunc(rules, func(r Rule) bool { return r.PrefixList != "" })
+	return slices.ContainsFunc(rules, func(r snapshot.Rule) bool { return r.PrefixList != "" })
 }
 
 // PrefixLists lists the prefix lists that the rules name.
@@ -70,7 +56,7 @@ func (rules Rules) PrefixLists() (ids []string) {
 // WithoutPrefixLists leaves out each rule that names a prefix list, but for those of the lists to keep.
 // It is for a caller that would cut traffic if it wrongly took a list to hold an address.
 func (rules Rules) WithoutPrefixLists(keep ...string) Rules {
-	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return r.PrefixList != "" && !slices.Contains(keep, r.PrefixList) })
+	return slices.DeleteFunc(slices.Clone(rules), func(r snapshot.Rule) bool { return r.PrefixList != "" && !slices.Contains(keep, r.PrefixList) })
 }
 
 // Expand replaces each rule that names one of these prefix lists with a rule for each of the list's entries.

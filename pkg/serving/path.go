@@ -179,7 +179,7 @@ func (in Input) rules(groups []string) (rules reach.Rules) {
 	for _, g := range in.Snapshot.SecurityGroups.Value {
 		if slices.Contains(groups, g.ID) {
 			for _, r := range g.Rules {
-				rules = append(rules, reach.Rule(r))
+				rules = append(rules, r)
 			}
 		}
 	}

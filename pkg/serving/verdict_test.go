@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -29,15 +29,15 @@ func served() Input {
 	in.Cluster = prod
 	in.Spec.LoadBalancers = []spec.LoadBalancer{{Name: "api", AWSName: "new", DNS: []spec.Record{apiRecord}, Listeners: []spec.Listener{{Port: 6443}}}}
 	in.Members.Snapshot = member.Snapshot{Groups: member.Is([]member.Group{}), Instances: member.Is([]member.Instance{})}
-	in.Snapshot = balancer.Snapshot{
-		Balancers: map[string]*balancer.Balancer{"new": {
-			Name: "new", Alias: balancer.Alias{DNSName: "new.elb"}, State: "active", SecurityGroups: []string{"sg-1"},
+	in.Snapshot = snapshot.Snapshot{
+		Balancers: map[string]*snapshot.Balancer{"new": {
+			Name: "new", Alias: snapshot.Alias{DNSName: "new.elb"}, State: "active", SecurityGroups: []string{"sg-1"},
 			Tags:      map[string]string{names.TagDeployment: string(names.Default), names.TagCluster: "prod", names.TagBalancer: "api"},
-			Listeners: []balancer.Listener{{ListenerSettings: balancer.ListenerSettings{Port: 6443, TargetGroup: "arn"}}},
+			Listeners: []snapshot.Listener{{ListenerSettings: snapshot.ListenerSettings{Port: 6443, TargetGroup: "arn"}}},
 		}},
-		TargetGroups:   map[string]*balancer.TargetGroup{"tg": {ARN: "arn", Targets: healthy}},
-		SecurityGroups: member.Is([]balancer.SecurityGroup{{ID: "sg-1", Rules: []balancer.Rule{{Protocol: "tcp", From: 6443, To: 6443}}}}),
-		Records:        map[spec.Record][]balancer.RecordSet{apiRecord: {{Type: "A", Target: "new.elb"}}},
+		TargetGroups:   map[string]*snapshot.TargetGroup{"tg": {ARN: "arn", Targets: healthy}},
+		SecurityGroups: member.Is([]snapshot.SecurityGroup{{ID: "sg-1", Rules: []snapshot.Rule{{Protocol: "tcp", From: 6443, To: 6443}}}}),
+		Records:        map[spec.Record][]snapshot.RecordSet{apiRecord: {{Type: "A", Target: "new.elb"}}},
 		Parameters:     member.Is(map[string]string{}),
 	}
 	return in
@@ -47,7 +47,7 @@ func served() Input {
 func migrating(in *Input) {
 	in.Spec.LoadBalancers[0].Replaces = &spec.Replaces{Classic: "old"}
 	in.Snapshot.Balancers["new"] = nil
-	in.Snapshot.Classics = map[string]*balancer.Classic{"old": {Name: "old", Alias: balancer.Alias{DNSName: "old.elb"}, Ports: []int32{6443}, Targets: healthy}}
+	in.Snapshot.Classics = map[string]*snapshot.Classic{"old": {Name: "old", Alias: snapshot.Alias{DNSName: "old.elb"}, Ports: []int32{6443}, Targets: healthy}}
 	in.Snapshot.Records[apiRecord][0].Target = "old.elb"
 }
 
@@ -73,7 +73,7 @@ func TestVerdicts(t *testing.T) {
 		{"no node has ever been healthy", func(in *Input) { in.Snapshot.TargetGroups["tg"].Targets, in.Past.Proven = sick, nil }, Starting, "no healthy target"},
 		{"the record is gone", func(in *Input) { in.Snapshot.Records[apiRecord] = nil }, Down, "does not exist in Z1"},
 		{"only the AAAA record leads elsewhere", func(in *Input) {
-			in.Snapshot.Records[apiRecord] = append(in.Snapshot.Records[apiRecord], balancer.RecordSet{Type: "AAAA", Target: "other.example.net"})
+			in.Snapshot.Records[apiRecord] = append(in.Snapshot.Records[apiRecord], snapshot.RecordSet{Type: "AAAA", Target: "other.example.net"})
 		}, Down, "leads to other.example.net"},
 		{"the balancer has failed", func(in *Input) { in.Snapshot.Balancers["new"].State = "failed" }, Down, "not active"},
 		{"the listener is gone", func(in *Input) { in.Snapshot.Balancers["new"].Listeners = nil }, Down, "no listener"},

@@ -28,9 +28,10 @@ var layers = map[string][]string{
 	"events":        {"pkg/names"},
 
 	// Decisions: a snapshot in, data out.
-	"pkg/reach":       {"pkg/spec"},
+	"pkg/snapshot":    {"pkg/member"},
+	"pkg/reach":       {"pkg/snapshot"},
 	"pkg/member":      {"pkg/spec", "pkg/names", "pkg/finding", "pkg/steps"},
-	"pkg/balancer":    {"pkg/member", "pkg/reach"},
+	"pkg/balancer":    {"pkg/reach"},
 	"pkg/cli/doctor":  {"pkg/balancer", "pkg/cli/term"},
 	"pkg/serving":     {"pkg/balancer"},
 	"pkg/announce":    {"pkg/activity", "pkg/text"},

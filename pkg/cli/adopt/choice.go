@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -18,7 +18,7 @@ const usualAPIPort = 6443
 // askedFor inspects the listeners that --port names, or all of them.
 func (in Input) askedFor() ([]listener, error) {
 	for _, port := range in.Ports {
-		if !slices.ContainsFunc(in.Live.Listeners, func(l balancer.Listener) bool { return l.Port == port }) {
+		if !slices.ContainsFunc(in.Live.Listeners, func(l snapshot.Listener) bool { return l.Port == port }) {
 			return nil, fmt.Errorf("%s has no listener on port %d", in.Live.Name, port)
 		}
 	}

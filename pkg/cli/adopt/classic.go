@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // Classic is how a Classic balancer is set up, in the terms of a spec.
 type Classic struct {
-	balancer.Classic
+	snapshot.Classic
 	Subnets []string
 	// Listeners have their ports, their protocol as the nearest that an NLB has, and their certificate.
 	Listeners []spec.Listener

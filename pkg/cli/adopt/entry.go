@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -31,7 +31,7 @@ func longestDrain(listeners []listener, usual time.Duration) time.Duration {
 }
 
 // liveEntry is a balancer as a spec's entry. Its security groups stay their owner's, so it allows nothing itself.
-func liveEntry(name string, live balancer.Balancer, listeners []listener) spec.LoadBalancer {
+func liveEntry(name string, live snapshot.Balancer, listeners []listener) spec.LoadBalancer {
 	attributes, nlb := live.Attributes.Value, live.Type == spec.NLB
 	b := spec.LoadBalancer{
 		Name: name, AWSName: live.Name, Type: live.Type, Scheme: live.Scheme, IPAddressType: live.IPAddressType,

@@ -6,9 +6,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -32,14 +32,14 @@ type Input struct {
 	StoredText []byte
 
 	// Exactly one of Live and Classic is set.
-	Live    *balancer.Balancer
+	Live    *snapshot.Balancer
 	Classic *Classic
 	// Snapshot has Live's target groups, and in Attachments every Auto Scaling group of the account.
-	Snapshot balancer.Snapshot
+	Snapshot snapshot.Snapshot
 	// Instances are those that the targets lead to, and those that GivenNodes selects.
 	Instances []member.Instance
 	// FormerSecurityGroup is the one that Fairlead made for the balancer before it was released, if it did.
-	FormerSecurityGroup balancer.SecurityGroup
+	FormerSecurityGroup snapshot.SecurityGroup
 }
 
 // StoredEntry finds the stored spec's entry for the balancer: the one that is it, or that replaces a Classic one.
@@ -67,7 +67,7 @@ func (in Input) Pools() (pools []member.Pool) {
 }
 
 // targetGroupOf is nil if the listener does anything but forward to one target group.
-func targetGroupOf(s balancer.Snapshot, l balancer.Listener) *balancer.TargetGroup {
+func targetGroupOf(s snapshot.Snapshot, l snapshot.Listener) *snapshot.TargetGroup {
 	for _, g := range s.TargetGroups {
 		if g != nil && g.ARN == l.TargetGroup {
 			return g

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // listener is a live listener, with what is really registered behind it.
 type listener struct {
-	balancer.Listener
+	snapshot.Listener
 	// targetGroup is nil unless the listener forwards to exactly one.
-	targetGroup *balancer.TargetGroup
+	targetGroup *snapshot.TargetGroup
 	// targetPort is where its targets are registered, which need not be the target group's own port.
 	targetPort int32
 	registered
@@ -30,7 +30,7 @@ type registered struct {
 	attachedTo []member.Group
 }
 
-func (in Input) inspect(live balancer.Listener) listener {
+func (in Input) inspect(live snapshot.Listener) listener {
 	g := targetGroupOf(in.Snapshot, live)
 	l := listener{Listener: live, targetGroup: g}
 	if g == nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -54,21 +55,21 @@ func (in Input) otherSettings(name string, s spec.Spec, l listener) string {
 // planAsOwned plans the spec's last balancer alone, as if it and these listeners had their tags.
 func (in Input) planAsOwned(s spec.Spec, name string, listeners []listener) balancer.Plan {
 	s.LoadBalancers, s.State = s.LoadBalancers[len(s.LoadBalancers)-1:], spec.Active
-	live, snapshot, owned := *in.Live, in.Snapshot, in.Cluster.Ownership(name)
+	live, adopted, owned := *in.Live, in.Snapshot, in.Cluster.Ownership(name)
 	live.Tags, live.Listeners = owned, slices.Clone(live.Listeners)
-	snapshot.Balancers, snapshot.TargetGroups = map[string]*balancer.Balancer{live.Name: &live}, map[string]*balancer.TargetGroup{}
+	adopted.Balancers, adopted.TargetGroups = map[string]*snapshot.Balancer{live.Name: &live}, map[string]*snapshot.TargetGroup{}
 	for i := range live.Listeners {
 		live.Listeners[i].Tags = nil
 		if at := slices.IndexFunc(listeners, func(l listener) bool { return l.ARN == live.Listeners[i].ARN }); at >= 0 {
 			g := *listeners[at].targetGroup
 			live.Listeners[i].Tags, g.Tags, g.Port = owned, owned, listeners[at].targetPort
-			snapshot.TargetGroups[g.Name] = &g
+			adopted.TargetGroups[g.Name] = &g
 		}
 	}
-	input := balancer.Input{Cluster: in.Cluster, Spec: s, Snapshot: snapshot, Now: in.Now}
+	input := balancer.Input{Cluster: in.Cluster, Spec: s, Snapshot: adopted, Now: in.Now}
 	for _, ref := range input.Query().Pools { // the target groups that Fairlead would make, had it none that fit
-		if _, read := snapshot.TargetGroups[ref.Key]; !read {
-			snapshot.TargetGroups[ref.Key] = nil
+		if _, read := adopted.TargetGroups[ref.Key]; !read {
+			adopted.TargetGroups[ref.Key] = nil
 		}
 	}
 	return balancer.Converge(input)

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -36,7 +36,7 @@ func (c *checker) balancer(want spec.LoadBalancer) {
 	}
 }
 
-func (c *checker) state(here check, live *balancer.Balancer) {
+func (c *checker) state(here check, live *snapshot.Balancer) {
 	switch live.State {
 	case "active":
 		if c.group(func() { c.publicSubnets(here, live) }) {
@@ -50,7 +50,7 @@ func (c *checker) state(here check, live *balancer.Balancer) {
 }
 
 // publicSubnets is the rough check that stands in when the routes could not be read.
-func (c *checker) publicSubnets(here check, live *balancer.Balancer) {
+func (c *checker) publicSubnets(here check, live *snapshot.Balancer) {
 	if _, read := c.Subnets[live.VPC]; read || live.Scheme != spec.InternetFacing {
 		return
 	}
@@ -61,13 +61,13 @@ func (c *checker) publicSubnets(here check, live *balancer.Balancer) {
 	}
 }
 
-func hasSubnet(live *balancer.Balancer, id string) bool {
-	return slices.ContainsFunc(live.Subnets, func(m balancer.Mapping) bool { return m.Subnet == id })
+func hasSubnet(live *snapshot.Balancer, id string) bool {
+	return slices.ContainsFunc(live.Subnets, func(m snapshot.Mapping) bool { return m.Subnet == id })
 }
 
 func (c *checker) listener(e entrance, want spec.LoadBalancer, l spec.Listener) {
 	here := c.check("listener", e.listener)
-	found := slices.IndexFunc(e.balancer.Listeners, func(live balancer.Listener) bool { return live.Port == l.Port })
+	found := slices.IndexFunc(e.balancer.Listeners, func(live snapshot.Listener) bool { return live.Port == l.Port })
 	if found < 0 {
 		here.broken(c.selfRepair, "nothing listens on the port, and the listener must be created")
 		return

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -93,7 +93,7 @@ func (in Input) Endpoints() (all []Endpoint) {
 		e := Endpoint{Balancer: resource.Balancer.Named(want.Name), DNSName: live.DNSName, Internal: live.Scheme == spec.Internal}
 		e.Records = slices.DeleteFunc(slices.Clone(want.DNS), func(r spec.Record) bool { return strings.HasPrefix(r.Name, "*") })
 		for _, l := range want.Listeners {
-			if slices.ContainsFunc(live.Listeners, func(o balancer.Listener) bool { return o.Port == l.Port }) {
+			if slices.ContainsFunc(live.Listeners, func(o snapshot.Listener) bool { return o.Port == l.Port }) {
 				e.Ports = append(e.Ports, Port{l.Port, in.isAPI(l.TargetPort) || answersReadyz(l)})
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -26,15 +26,15 @@ loadBalancers:
 	if err != nil {
 		t.Fatal(err)
 	}
-	live := &balancer.Balancer{Tags: map[string]string{names.TagDeployment: string(names.Default), names.TagCluster: "prod", names.TagBalancer: "api"}}
+	live := &snapshot.Balancer{Tags: map[string]string{names.TagDeployment: string(names.Default), names.TagCluster: "prod", names.TagBalancer: "api"}}
 	for _, l := range s.LoadBalancers[0].Listeners {
-		var listener balancer.Listener
+		var listener snapshot.Listener
 		listener.Port = l.Port
 		live.Listeners = append(live.Listeners, listener)
 	}
 	var in Input
 	in.Cluster, in.Spec = names.Cluster{Deployment: names.Default, Name: "prod"}, s
-	in.Snapshot.Balancers = map[string]*balancer.Balancer{"theirs": live}
+	in.Snapshot.Balancers = map[string]*snapshot.Balancer{"theirs": live}
 	want := []Port{{6443, true}, {7443, true}, {8132, false}, {8443, true}, {22623, false}}
 	if got := in.Endpoints()[0].Ports; !slices.Equal(got, want) {
 		t.Errorf("the ports are %v, want %v", got, want)

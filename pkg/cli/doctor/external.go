@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -27,13 +27,13 @@ func (c *checker) external(pool member.Pool) {
 	}
 	c.targets(id, pool.Targets.Value)
 	if len(entrances) > 0 && !pool.Ref.Classic {
-		c.nodeNetwork(entrances[0], &balancer.TargetGroup{Name: pool.Name, Shape: shapeOf(pool)}, false)
+		c.nodeNetwork(entrances[0], &snapshot.TargetGroup{Name: pool.Name, Shape: shapeOf(pool)}, false)
 	}
 	c.health(id, pool.Targets.Value, pool.HTTPCheck)
 }
 
-func shapeOf(pool member.Pool) balancer.Shape {
-	shape := balancer.Shape{Port: pool.Port, IPType: spec.IPv4}
+func shapeOf(pool member.Pool) snapshot.Shape {
+	shape := snapshot.Shape{Port: pool.Port, IPType: spec.IPv4}
 	if pool.Ref.Port != 0 {
 		shape.Port = pool.Ref.Port
 	}
@@ -46,7 +46,7 @@ func shapeOf(pool member.Pool) balancer.Shape {
 func (in Input) externalEntrances(pool member.Pool) (all []entrance) {
 	if classic := in.Snapshot.Classics[pool.Ref.Key]; classic != nil && pool.Ref.Classic {
 		// Its subnets are not read, so neither are its ACLs and routes checked.
-		b := &balancer.Balancer{Name: classic.Name, Alias: classic.Alias, Scheme: classic.Scheme, SecurityGroups: classic.SecurityGroups}
+		b := &snapshot.Balancer{Name: classic.Name, Alias: classic.Alias, Scheme: classic.Scheme, SecurityGroups: classic.SecurityGroups}
 		for _, port := range classic.Ports {
 			all = append(all, entrance{listener: resource.ListenerOf(b.Name, port), balancer: b})
 		}

@@ -5,18 +5,18 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // entrance is a port of a balancer, the cluster's own or an external one, by which clients come in.
 type entrance struct {
 	listener resource.ID
-	balancer *balancer.Balancer
+	balancer *snapshot.Balancer
 	// join marks a port that only nodes use.
 	join bool
 }
@@ -56,12 +56,12 @@ func (c *checker) admitsSource(e entrance, source spec.Source) bool {
 	case source.CIDR.IsValid():
 		return covered(source.CIDR)
 	}
-	return slices.ContainsFunc(rules, func(r reach.Rule) bool {
+	return slices.ContainsFunc(rules, func(r snapshot.Rule) bool {
 		return r.PrefixList == source.PrefixList && r.Group == source.SecurityGroup
 	})
 }
 
-func hasFamily(live *balancer.Balancer, address netip.Addr) bool {
+func hasFamily(live *snapshot.Balancer, address netip.Addr) bool {
 	return address.Is4() || live.IPAddressType == spec.Dualstack
 }
 
@@ -85,7 +85,7 @@ func (c *checker) admitsClient(e entrance, howToAdmit string) {
 		here.ok("admits %s", c.From)
 	case rules.NamePrefixList():
 		here.note("no CIDR admits %s; a prefix list that could not be read may", c.From)
-	case c.private(c.From) && slices.ContainsFunc(rules, func(r reach.Rule) bool { return r.Group != "" }):
+	case c.private(c.From) && slices.ContainsFunc(rules, func(r snapshot.Rule) bool { return r.Group != "" }):
 		here.note("no CIDR admits %s; it gets in only if it is in a security group that a rule names", c.From)
 	default:
 		here.broken(howToAdmit, "its security groups do not admit %s", c.From)

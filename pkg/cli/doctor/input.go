@@ -11,6 +11,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -25,7 +26,7 @@ type Input struct {
 	LostMajority string
 
 	// What only doctor reads. Whatever could not be read is missing here, and listed in Unread.
-	External     balancer.Snapshot         // the balancers of external target groups
+	External     snapshot.Snapshot         // the balancers of external target groups
 	Subnets      map[string][]reach.Subnet // by VPC
 	PrefixLists  map[string][]netip.Prefix
 	Zones        map[string]reach.HostedZone
@@ -88,11 +89,11 @@ func (in Input) externalPools() []member.Pool {
 	return slices.DeleteFunc(slices.Clone(in.Members.Snapshot.Pools), func(p member.Pool) bool { return p.Ref.Role != member.External })
 }
 
-func (in Input) networks() map[string]*balancer.Network {
-	all := map[string]*balancer.Network{}
+func (in Input) networks() map[string]*snapshot.Network {
+	all := map[string]*snapshot.Network{}
 	maps.Copy(all, in.External.Networks)
 	maps.Copy(all, in.Snapshot.Networks)
-	maps.DeleteFunc(all, func(_ string, n *balancer.Network) bool { return n == nil })
+	maps.DeleteFunc(all, func(_ string, n *snapshot.Network) bool { return n == nil })
 	return all
 }
 
@@ -106,11 +107,11 @@ func (in Input) inVPC(cidr netip.Prefix) bool {
 	return false
 }
 
-func (in Input) network(live *balancer.Balancer) balancer.Network {
-	return *cmp.Or(in.networks()[live.VPC], &balancer.Network{})
+func (in Input) network(live *snapshot.Balancer) snapshot.Network {
+	return *cmp.Or(in.networks()[live.VPC], &snapshot.Network{})
 }
 
-func (in Input) securityGroups() []balancer.SecurityGroup {
+func (in Input) securityGroups() []snapshot.SecurityGroup {
 	return slices.Concat(in.Snapshot.SecurityGroups.Value, in.External.SecurityGroups.Value)
 }
 
@@ -118,9 +119,9 @@ func (in Input) securityGroups() []balancer.SecurityGroup {
 func (in Input) rules(groups []string) (rules reach.Rules) {
 	all := in.securityGroups()
 	for _, id := range groups {
-		if at := slices.IndexFunc(all, func(g balancer.SecurityGroup) bool { return g.ID == id }); at >= 0 {
+		if at := slices.IndexFunc(all, func(g snapshot.SecurityGroup) bool { return g.ID == id }); at >= 0 {
 			for _, r := range all[at].Rules {
-				rules = append(rules, reach.Rule(r))
+				rules = append(rules, r)
 			}
 		}
 	}
@@ -133,7 +134,7 @@ func (in Input) expandedRules(groups []string) reach.Rules {
 }
 
 // live is nil if the balancer does not exist.
-func (in Input) live(want spec.LoadBalancer) *balancer.Balancer {
+func (in Input) live(want spec.LoadBalancer) *snapshot.Balancer {
 	name := cmp.Or(want.AWSName, in.Cluster.Balancer(want.Name))
 	if entry := slices.IndexFunc(in.Summaries, func(s balancer.Summary) bool { return s.Name == want.Name }); entry >= 0 {
 		name = in.Summaries[entry].AWSName // which an edit can't change
@@ -142,7 +143,7 @@ func (in Input) live(want spec.LoadBalancer) *balancer.Balancer {
 }
 
 // targetGroupOf is nil if the listener does anything but forward to one target group.
-func targetGroupOf(s balancer.Snapshot, l balancer.Listener) *balancer.TargetGroup {
+func targetGroupOf(s snapshot.Snapshot, l snapshot.Listener) *snapshot.TargetGroup {
 	for _, g := range s.TargetGroups {
 		if g != nil && g.ARN == l.TargetGroup {
 			return g

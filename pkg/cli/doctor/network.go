@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -152,7 +152,7 @@ func toInternetGateway(r reach.Route) bool {
 }
 
 // nodeNetwork checks the network ACLs between each of the balancer's subnets and each node.
-func (c *checker) nodeNetwork(e entrance, g *balancer.TargetGroup, preserveClientIP bool) {
+func (c *checker) nodeNetwork(e entrance, g *snapshot.TargetGroup, preserveClientIP bool) {
 	const link = "node-network"
 	checked := false
 	if c.group(func() {
@@ -206,7 +206,7 @@ func (c *checker) nodesAsClients() {
 	}
 }
 
-func (c *checker) subnetsOf(live *balancer.Balancer) []reach.Subnet {
+func (c *checker) subnetsOf(live *snapshot.Balancer) []reach.Subnet {
 	return slices.DeleteFunc(slices.Clone(c.Subnets[live.VPC]), func(s reach.Subnet) bool { return !hasSubnet(live, s.ID) })
 }
 

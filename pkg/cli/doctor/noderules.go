@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // nodeRules checks the security groups at both ends of the hop from the balancer to each node.
-func (c *checker) nodeRules(e entrance, want spec.LoadBalancer, g *balancer.TargetGroup, preserveClientIP bool) {
+func (c *checker) nodeRules(e entrance, want spec.LoadBalancer, g *snapshot.TargetGroup, preserveClientIP bool) {
 	groups, network := e.balancer.SecurityGroups, c.network(e.balancer)
 	sender := reach.Balancer{Groups: groups, Rules: c.expandedRules(groups), VPC: network.CIDRs, InternetFacing: e.public()}
 	for _, subnet := range network.Subnets {
@@ -45,7 +45,7 @@ func (c *checker) nodeRules(e entrance, want spec.LoadBalancer, g *balancer.Targ
 	}
 }
 
-func (c *checker) balancerEgress(sender reach.Balancer, want spec.LoadBalancer, g *balancer.TargetGroup, port int32) {
+func (c *checker) balancerEgress(sender reach.Balancer, want spec.LoadBalancer, g *snapshot.TargetGroup, port int32) {
 	var cutOff []string
 	for _, n := range c.runningNodes() {
 		if !sender.SendsTo(addressOf(n, g.IPType), n.SecurityGroups, port) {
@@ -82,7 +82,7 @@ func (c *checker) runningNodes() []member.Node {
 }
 
 // nodePorts are the ports of a target group's traffic and of its health check.
-func nodePorts(g *balancer.TargetGroup) []int32 {
+func nodePorts(g *snapshot.TargetGroup) []int32 {
 	return slices.Compact([]int32{g.Port, cmp.Or(g.HealthCheck.Port, g.Port)})
 }
 

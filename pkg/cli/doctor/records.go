@@ -10,15 +10,16 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 func (in Input) pointsAt(r spec.Record, dnsName string) bool {
 	sets := in.Snapshot.Records[r]
-	return len(sets) > 0 && dnsName != "" && every(sets, func(set balancer.RecordSet) bool { return set.Target == dnsName })
+	return len(sets) > 0 && dnsName != "" && every(sets, func(set snapshot.RecordSet) bool { return set.Target == dnsName })
 }
 
-func (c *checker) record(r spec.Record, want spec.LoadBalancer, live *balancer.Balancer) {
+func (c *checker) record(r spec.Record, want spec.LoadBalancer, live *snapshot.Balancer) {
 	here, sets := c.check("record", resource.Record.Named(r.Name)), c.Snapshot.Records[r]
 	// During a migration it points at one of the two. An entry of the spec is checked by itself.
 	other := slices.IndexFunc(c.Summaries, func(s balancer.Summary) bool { return c.pointsAt(r, s.DNSName) })
@@ -48,7 +49,7 @@ func (c *checker) replaced(want spec.LoadBalancer) (old resource.ID, dnsName str
 		return resource.Classic.Named(old.Name), old.DNSName, member.Count(old.Targets.Value, member.Healthy) > 0
 	}
 	if old := c.Snapshot.Balancers[want.Replaces.LoadBalancer]; old != nil {
-		return resource.Balancer.Named(old.Name), old.DNSName, slices.ContainsFunc(old.Listeners, func(l balancer.Listener) bool {
+		return resource.Balancer.Named(old.Name), old.DNSName, slices.ContainsFunc(old.Listeners, func(l snapshot.Listener) bool {
 			g := targetGroupOf(c.Snapshot, l)
 			return g != nil && member.Count(g.Targets.Value, member.Healthy) > 0
 		})
@@ -57,7 +58,7 @@ func (c *checker) replaced(want spec.LoadBalancer) (old resource.ID, dnsName str
 }
 
 // zone checks that the cluster's own VPC can resolve a record in a private zone.
-func (c *checker) zone(r spec.Record, live *balancer.Balancer) {
+func (c *checker) zone(r spec.Record, live *snapshot.Balancer) {
 	here, zone := c.check("zone", resource.HostedZone.Named(r.ZoneID)), c.Zones[r.ZoneID]
 	// The same name in another zone may be the one that this VPC sees.
 	elsewhere := slices.ContainsFunc(c.records(), func(other spec.Record) bool {

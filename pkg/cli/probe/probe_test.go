@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cli/doctor"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -116,8 +116,8 @@ func TestConnectingToLoopbackServers(t *testing.T) {
 			}
 			in := doctor.Input{Zones: map[string]reach.HostedZone{"Z1": {Private: true}}}
 			in.Now = time.Date(cmp.Or(c.year, 2026), 1, 1, 0, 0, 0, 0, time.UTC)
-			in.Snapshot.Networks = map[string]*balancer.Network{"vpc-1": {CIDRs: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}}
-			in.Snapshot.Records = map[spec.Record][]balancer.RecordSet{record: {{Target: nlb}}}
+			in.Snapshot.Networks = map[string]*snapshot.Network{"vpc-1": {CIDRs: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}}
+			in.Snapshot.Records = map[spec.Record][]snapshot.RecordSet{record: {{Target: nlb}}}
 			if !c.outside {
 				in.LocalAddresses = ThisMachine().Addresses()
 			}

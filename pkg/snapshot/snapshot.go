@@ -1,0 +1,58 @@
+// Package snapshot is what AWS holds of a cluster's balancers, networks, security groups and records. The balancer
+// planner, the verdict, the forecast and doctor all read this one view. It decides nothing.
+package snapshot
+
+import (
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/spec"
+)
+
+// Snapshot is one look at a cluster's balancers. In its maps, a missing key is
+// unknown and a nil value is something that does not exist.
+type Snapshot struct {
+	Balancers    map[string]*Balancer // by AWS name
+	TargetGroups TargetGroups
+	Classics     map[string]*Classic
+	// Networks are by VPC id; SubnetVPCs gives the VPC of each subnet that the spec or a group names.
+	Networks   map[string]*Network
+	SubnetVPCs member.Known[map[string]string]
+	// SecurityGroups are the cluster's own, and all that its spec, nodes and balancers name.
+	SecurityGroups member.Known[[]SecurityGroup]
+	Records        Records
+	// Parameters are the endpoints and outputs that exist, by path.
+	Parameters member.Known[map[string]string]
+
+	// The rest is read only when a plan needs it.
+	InSync      map[string]bool // by change id
+	Traffic     map[Meter]Traffic
+	Attachments member.Known[[]member.Group]
+	Dependents  member.Known[Dependents]
+}
+
+// Dependents is what may lead clients to a balancer without being part of it.
+type Dependents struct {
+	// Pointers are the aliases and CNAMEs in the hosted zones that were searched.
+	Pointers []Pointer
+	// EndpointServices are the ids of those that offer each NLB to other VPCs, by its ARN.
+	EndpointServices map[string][]string
+}
+
+// Pointer is a record that leads to another DNS name, which is written as an Alias's.
+type Pointer struct {
+	spec.Record
+	Target string
+	// Routed means that it has a routing policy or a health check, so that Fairlead never writes it.
+	Routed bool
+}
+
+// Meter names a balancer whose new connections CloudWatch counts.
+type Meter struct {
+	ID   string    // an ARN, or a Classic balancer's name
+	Type spec.Type // empty for Classic
+}
+
+// Traffic is the new connections of the last QuietWindow.
+type Traffic struct {
+	Connections float64
+	Datapoints  int
+}
