@@ -44,6 +44,8 @@ type job struct {
 	fingerprint string
 	// The changes are since the cluster's status was last stored.
 	hookWaiting, nodesChanged, specEdited bool
+	// editWaiting means that a visit may begin with a forecast, which can take all its time.
+	editWaiting bool
 	// hooks are those to keep alive. For drainEnd and onlyDrains, see member.NextDrainEnd.
 	hooks      []member.Pending
 	drainEnd   time.Time
@@ -115,6 +117,7 @@ func (s survey) jobFor(deployment names.Deployment, cluster string) (j job, due 
 		return j, false
 	}
 	j.specEdited = s.specsErr == nil && !unlisted && !source.Equal(j.before.Seen) && (source.Text != accepted || !j.before.Checked.IsZero())
+	j.editWaiting = accepted != "" && source.Text != accepted
 	if s.specsErr == nil && accepted == "" && source.Text != "" {
 		next, _ := parseEdit(source, accepted)
 		j.retired = next.ending()

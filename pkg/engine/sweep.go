@@ -76,7 +76,7 @@ func (in *invocation) sweep(ctx context.Context) error {
 		s.staleAfter += time.Duration(j.pools) * slowestVisit
 	}
 	watches := s.planWatches(found.jobs, store.Decode[schedule](found.items, scheduleKey))
-	if leader && len(found.jobs) == 1 && !found.jobs[0].hookWaiting {
+	if leader && len(found.jobs) == 1 && !found.jobs[0].hookWaiting && !found.jobs[0].editWaiting {
 		watches = nil // the one visit is about to do it
 	}
 	for _, w := range watches {

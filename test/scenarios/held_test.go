@@ -214,3 +214,48 @@ func TestAPastedSecretIsNeitherLoggedNorPublished(t *testing.T) {
 		}
 	})
 }
+
+func TestANodeIsDrainedWhileAnEditsForecastHangs(t *testing.T) {
+	nodeStory(t, 11, 3, func(r *rig.Rig, nodes []string) {
+		r.Intercept(func(c sim.Call) (f sim.Fault) {
+			if c.Operation == "DescribeNatGateways" || c.Operation == "ListResourceRecordSets" {
+				f.Delay = time.Minute
+			}
+			return f
+		})
+		edit := minimalWith("", "dns: [{name: api.example.com, zoneId: "+r.Zone+"}]")
+		r.Put(edit)
+		time.Sleep(3 * time.Minute)
+		r.SetNode(nodes[0], func(n *sim.Node) { n.Tags[names.TagExclude] = "true" })
+		if !r.Await(3*time.Minute, func() bool { return stateIn(r, apiPool(r).Name, nodes[0]) == "draining" }) || inEffect(r, edit) {
+			r.T.Errorf("the node is %s, and the edit is in effect: %t", stateIn(r, apiPool(r).Name, nodes[0]), inEffect(r, edit))
+		}
+	})
+}
+
+func TestAnEditOfTheWidestClusterIsJudged(t *testing.T) {
+	listeners := func(n int, more string) string {
+		var ports []string
+		for port := range n {
+			ports = append(ports, fmt.Sprintf("{port: %d, targetPort: 6443}", 6443+port))
+		}
+		return minimalWith("", "listeners: ["+strings.Join(ports, ", ")+"], "+more)
+	}
+	t.Parallel()
+	rig.Run(t, 12, func(r *rig.Rig) {
+		r.Nodes(3)
+		r.Boot(listeners(29, ""))
+		r.Stack.Deliver(func(e sim.Event) []time.Duration {
+			if e.Source == "aws.ssm" {
+				return nil
+			}
+			return []time.Duration{0}
+		})
+		r.Put(listeners(30, ""))
+		if !r.Await(5*time.Minute, func() bool { return inEffect(r, listeners(30, "")) }) {
+			r.T.Fatalf("one more listener was not accepted: %v", r.Status().Findings)
+		}
+		r.Converge()
+		mustHold(r, listeners(30, "crossZone: false"), "and 25 more")
+	})
+}
