@@ -203,6 +203,7 @@ func TestATargetGroupDeletedDuringADrainIsNoFailedRead(t *testing.T) {
 		cluster := f.clusters[0]
 		f.PutFor(cluster, listenersSpec(cluster, 2, "deletionProtection: false"))
 		time.Sleep(10 * time.Minute)
+		f.ApproveFor(cluster, listenersSpec(cluster, 1, "deletionProtection: false"))
 		f.Replace(f.Members(cluster)[0].ID)
 		f.sleepToSecond(10) // a sweep is watching the drain, with the list of target groups that it began with
 		start := time.Now()

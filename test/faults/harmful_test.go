@@ -33,8 +33,11 @@ func (s *story) putHarmful(edit func(*promise.Spec)) {
 
 // mistypeAllow leaves a mistyped allow in place for a while, under whatever faults stand.
 func (s *story) mistypeAllow() {
-	if s.parameter(names.Accepted) != s.spec.Text() || !s.check.PathIntact() {
-		return // the client has nothing to lose yet
+	for wait := 0; s.parameter(names.Accepted) != s.spec.Text() || !s.check.PathIntact(); wait++ {
+		if wait == 4 {
+			return // the client has nothing to lose
+		}
+		time.Sleep(30 * time.Second)
 	}
 	s.putHarmful(harmfulEdits[0])
 	s.maybeMoveNodes()

@@ -33,7 +33,7 @@ func (s *story) playSlip() {
 	default:
 		s.putHarmful(pick(s, harmfulEdits...))
 		s.whenFaultsStop(s.store)
-		time.Sleep(30 * time.Second)
+		time.Sleep(7 * time.Minute) // until the page is due
 	}
 	s.check.Look()
 	s.drawPassingFaults()

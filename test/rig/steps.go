@@ -44,7 +44,12 @@ func (r *Rig) PutApproved(spec string) {
 }
 
 // Approve approves a spec of Cluster.
-func (r *Rig) Approve(spec string) { r.putParameter(names.Approved, Cluster, names.Approval(spec)) }
+func (r *Rig) Approve(spec string) { r.ApproveFor(Cluster, spec) }
+
+// ApproveFor approves a spec of any cluster.
+func (r *Rig) ApproveFor(cluster, spec string) {
+	r.putParameter(names.Approved, cluster, names.Approval(spec))
+}
 
 // PutFor stores any cluster's spec.
 func (r *Rig) PutFor(cluster, spec string) { r.putParameter(names.Specs, cluster, spec) }
