@@ -1,11 +1,14 @@
 package faults
 
 import (
+	"fmt"
 	"slices"
+	"testing"
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/test/faults/promise"
+	"github.com/fairlead/fairlead/test/rig"
 )
 
 // harmfulEdits each cut traffic in a cluster that serves. The first does so even while no node is healthy.
@@ -29,6 +32,40 @@ func (s *story) putHarmful(edit func(*promise.Spec)) {
 	s.Note("by mistake, the spec is now %s", wrong.Text())
 	s.check.MustBeHeld(wrong.Text())
 	s.Put(wrong.Text())
+}
+
+// leaveHeld stores a harmful edit, waits until its page is due, and takes it back only when the faults stop.
+func (s *story) leaveHeld(edit func(*promise.Spec)) {
+	s.putHarmful(edit)
+	s.whenFaultsStop(s.store)
+	time.Sleep(7 * time.Minute)
+}
+
+// The usual seeds draw only a few of the harmful edits. This gives each a drawn cluster, a roll and faults.
+func TestEachHarmfulEditStaysHeldThroughARoll(t *testing.T) {
+	t.Parallel()
+	played := 0
+	for seed := uint64(1); played < 2*len(harmfulEdits); seed++ {
+		if themeOf(seed) != slip {
+			continue
+		}
+		edit := harmfulEdits[played%len(harmfulEdits)]
+		played++
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			rig.Run(t, seed, func(r *rig.Rig) {
+				o := play(r, seed, func(s *story) {
+					s.drawTimings()
+					s.startServing(nil)
+					s.leaveHeld(edit)
+					s.rollAfterSlip()
+					s.stopFaultsAndConverge()
+				})
+				if len(o.breaches) > 0 || o.totals.Checked[promise.CheckedHeld] == 0 {
+					r.T.Errorf("breaches: %v; checked: %v", o.breaches, o.totals.Checked)
+				}
+			})
+		})
+	}
 }
 
 // mistypeAllow leaves a mistyped allow in place for a while, under whatever faults stand.

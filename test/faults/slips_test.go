@@ -31,10 +31,12 @@ func (s *story) playSlip() {
 	case 2:
 		s.removeConsent()
 	default:
-		s.putHarmful(pick(s, harmfulEdits...))
-		s.whenFaultsStop(s.store)
-		time.Sleep(7 * time.Minute) // until the page is due
+		s.leaveHeld(pick(s, harmfulEdits...))
 	}
+	s.rollAfterSlip()
+}
+
+func (s *story) rollAfterSlip() {
 	s.check.Look()
 	s.drawPassingFaults()
 	s.pause()

@@ -185,6 +185,9 @@ func (s *story) playRandomSteps() {
 	for range steps {
 		s.step()
 	}
+	if s.theme == edits && s.chance(30) {
+		s.mistypeAllow()
+	}
 	if s.theme == absent || s.theme == released {
 		s.endCluster()
 		for range s.dice.IntN(3) {
