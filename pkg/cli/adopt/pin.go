@@ -17,7 +17,7 @@ func (in Input) addEntry(s spec.Spec, name string, listeners []listener) (text [
 	s.LoadBalancers = append(slices.Clone(s.LoadBalancers), entry)
 	for pinned := true; pinned; {
 		var parsed spec.Spec
-		if text, parsed, err = format(s); err != nil {
+		if _, parsed, err = format(s); err != nil {
 			return nil, nil, err
 		}
 		changes, pinned = nil, false
