@@ -148,7 +148,7 @@ var deliberateBreaks = []deliberateBreak{
 	misreadSpec(deliberateBreak{name: "a stalled roll pages late", breaks: promise.BadChangeStops, says: "a roll stalled", in: []theme{badImage}},
 		`"launchTimeout":240`, `"launchTimeout":2400 `),
 	{name: "every edit passes for approved", breaks: promise.BadChangeStops, says: "no approval", in: []theme{slip}, reply: approveEverything()},
-	{name: "every edit passes for approved, and clients notice", breaks: promise.NoFailedConnection, in: []theme{edits}, reply: approveEverything()},
+	{name: "every edit passes for approved, and clients notice", breaks: promise.NoFailedConnection, says: "does not admit the client", in: []theme{edits}, reply: approveEverything()},
 	{name: "every edit is held", breaks: promise.EventsAreHints, says: "has not been accepted", in: []theme{churn, edits}, reply: holdEverything},
 	{name: "a check passes for an eviction", breaks: promise.BadChangeStops, says: "still has one of etcd's", in: []theme{etcdSteps}, reply: func(r *reply) {
 		if out, ok := r.output.(*ssm.ListCommandInvocationsOutput); ok {
