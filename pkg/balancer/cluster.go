@@ -14,16 +14,15 @@ import (
 // clusterPlanner is the only planner that has the whole input. It decides which of the others run for each
 // balancer and in what order, and gives each the parts that it reads.
 type clusterPlanner struct {
-	in             Input
-	nodes          nodes
-	securityGroups securityGroups
-	balancers      balancers
-	out            *builder
+	in        Input
+	nodes     nodes
+	balancers balancers
+	out       *builder
 }
 
 func newClusterPlanner(in Input) *clusterPlanner {
 	c := &clusterPlanner{
-		in: in, nodes: nodes{member.Select(in.Members)}, securityGroups: securityGroups(in.Snapshot.SecurityGroups), out: newBuilder(timers{in.Holds, in.Now}),
+		in: in, nodes: nodes{member.Select(in.Members)}, out: newBuilder(timers{in.Holds, in.Now}),
 	}
 	for _, e := range in.entries() {
 		c.balancers = append(c.balancers, newManaged(in, e))
@@ -114,7 +113,7 @@ func (c *clusterPlanner) planPath(b *managed, network *snapshot.Network) bool {
 	for _, w := range wanted {
 		b.entry.Slots = add(b.entry.Slots, Slot{Name: w.groupName, Port: w.spec.Port})
 	}
-	groups, waitForRules := securityPlanner{b, network, c.peeredRanges(b), c.securityGroups, c.nodeRulePlanner(b), c.out}.plan(wanted)
+	groups, waitForRules := securityPlanner{b, network, c.peeredRanges(b), c.nodeRulePlanner(b), c.out}.plan(wanted)
 	settings := settingsPlanner{b, c.in.Snapshot.Records, c.out}
 	if b.live == nil {
 		settings.create(subnets, groups, waitForRules)
@@ -124,9 +123,9 @@ func (c *clusterPlanner) planPath(b *managed, network *snapshot.Network) bool {
 			zonePlanner{b, c.nodes, c.in.Snapshot.Balancers, c.out}.plan(subnets)
 		}
 	}
-	paths := pathChecker{b, network, c.securityGroups, c.nodes}
+	paths := pathChecker{b, c.nodes}
 	targetGroups := targetGroupPlanner{b, c.in.Spec.Nodes.Drain, paths, healthCheckPlanner{c.in.Revision, c.out}, c.out}
-	listenerPlanner{b, c.nodes, c.securityGroups, targetGroups, c.deleter(), c.out}.plan(wanted, waitForRules)
+	listenerPlanner{b, c.nodes, targetGroups, c.deleter(), c.out}.plan(wanted, waitForRules)
 	if b.live != nil && waitForRules == "" {
 		c.out.report(paths.findings()...)
 	}
@@ -180,15 +179,15 @@ func (c *clusterPlanner) dependentFinder() dependentFinder {
 }
 
 func (c *clusterPlanner) parameterPlanner(b *managed) parameterPlanner {
-	return parameterPlanner{b, c.balancers, c.in.Snapshot.Parameters, c.securityGroups, c.out}
+	return parameterPlanner{b, c.balancers, c.in.Snapshot.Parameters, c.out}
 }
 
 func (c *clusterPlanner) tagPlanner(b *managed) tagPlanner {
-	return tagPlanner{b, c.in.Snapshot.Balancers[b.entry.AWSName], c.securityGroups, c.out}
+	return tagPlanner{b, c.in.Snapshot.Balancers[b.entry.AWSName], c.out}
 }
 
 func (c *clusterPlanner) nodeRulePlanner(b *managed) nodeRulePlanner {
-	return nodeRulePlanner{b, c.balancers, c.in.Spec.Nodes.SecurityGroups, c.in.Snapshot.Networks[b.vpc], c.securityGroups, c.nodes, c.out}
+	return nodeRulePlanner{b, c.balancers, c.in.Spec.Nodes.SecurityGroups, c.in.Snapshot.Networks[b.vpc], c.nodes, c.out}
 }
 
 func (c *clusterPlanner) deleter() poolDeleter {

@@ -3,7 +3,6 @@ package balancer
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ import (
 // switch and again before the delete; notYet is "switched" or "deleted", for the findings' text.
 // Too few healthy nodes are a finding only once they are overdue.
 func (m *migration) whyNotReady(notYet string, overdue bool) (waitFor string, findings []finding.Finding) {
-	if !m.securityGroups.OK || !m.nodes.Complete {
+	if !m.next.aws.SecurityGroups.OK || !m.nodes.Complete {
 		return "a read of the nodes and the security groups", nil
 	}
 	if need := m.missingHealth(); need != "" {
@@ -88,7 +87,7 @@ func (m *migration) gap() string {
 // offer is what the successor gives clients on a port.
 func (m *migration) offer(port int32) offer {
 	if l := m.next.listenerOn(port); l != nil {
-		return listenerOffer(m.next.live, *l, m.next.targetGroups)
+		return listenerOffer(m.next.live, *l, m.next.aws.TargetGroups)
 	}
 	return offer{}
 }
@@ -129,37 +128,17 @@ func (m *migration) notCarriedOver() (findings []finding.Finding) {
 // lostSource finds clients that the old balancer admits on a port, and the successor does not.
 func (m *migration) lostSource(port int32) (snapshot.Rule, bool) {
 	live := m.next.live
-	admitted := m.sources(live.SecurityGroups, port)
-	for _, source := range m.sources(m.old.securityGroups, port) {
+	path := reach.Of(m.next.aws, live).Walk(port)
+	for _, source := range reach.Sources(m.next.aws, m.old.securityGroups, port) {
 		if source.CIDR.Addr().Is6() && !m.hadIPv6Clients() {
 			continue
 		}
 		if m.old.scheme != live.Scheme {
-			source = snapshot.Rule{CIDR: anyIPv4} // private clients will come from public addresses that no rule names
+			source = snapshot.Rule{CIDR: reach.AnyIPv4} // private clients will come from public addresses that no rule names
 		}
-		if !covered(source, admitted, m.networks[live.VPC]) {
+		if !path.Admits(source) {
 			return source, true
 		}
 	}
 	return snapshot.Rule{}, false
-}
-
-// sources lists who may reach a port. A balancer with no security group admits everyone.
-func (m *migration) sources(groups []string, port int32) reach.Rules {
-	if len(groups) == 0 {
-		return reach.Rules{{CIDR: anyIPv4}, {CIDR: anyIPv6}}
-	}
-	return m.securityGroups.rules(groups...).Inbound(port)
-}
-
-func covered(source snapshot.Rule, by reach.Rules, vpc *snapshot.Network) bool {
-	switch {
-	case source.CIDR.IsValid():
-		return by.Cover(source.CIDR)
-	case by.Cover(anyIPv4) || slices.ContainsFunc(by, func(r snapshot.Rule) bool { return r.Peer() == source.Peer() }):
-		return true
-	case source.Group != "" && vpc != nil: // a security group's members are in the VPC
-		return all(vpc.CIDRs, func(cidr netip.Prefix) bool { return cidr.Addr().Is6() || by.Cover(cidr) })
-	}
-	return false
 }

@@ -1,27 +1,24 @@
 package balancer
 
 import (
-	"net/netip"
-
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
-	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // kubeletChecker finds out whether the nodes, which are clients of the API too, can reach it and each join port through some balancer.
 type kubeletChecker struct {
 	balancers balancers
-	networks  map[string]*snapshot.Network
-	groups    securityGroups
 	nodes     nodes
 }
 
 func (c kubeletChecker) findings(preset spec.Preset) []finding.Finding {
 	kept := filter(c.balancers, func(b *managed) bool { return b.goal == keep })
-	if len(kept) == 0 || !c.groups.OK || !all(kept, func(b *managed) bool { return b.live != nil && c.networks[b.live.VPC] != nil }) {
+	if len(kept) == 0 || !all(kept, func(b *managed) bool {
+		return b.live != nil && b.aws.Networks[b.live.VPC] != nil && b.aws.SecurityGroups.OK
+	}) {
 		return nil
 	}
 	list, _ := c.shutOutOfAll(kept, func(l spec.Listener) bool { return !l.Join })
@@ -54,25 +51,23 @@ func (c kubeletChecker) shutOutOfAll(kept []*managed, matches func(spec.Listener
 
 // shutOut checks the address from which the balancer would see the node.
 func (c kubeletChecker) shutOut(b *managed, port int32, n member.Node) (finding.Finding, bool) {
-	rules, id := c.groups.rules(b.live.SecurityGroups...).Inbound(port), b.listenerID(port)
-	admits := func(text string) bool {
-		address, err := netip.ParseAddr(text)
-		return err == nil && rules.Cover(reach.Host(address))
-	}
-	switch nats := c.networks[b.live.VPC].NATAddresses; {
-	case len(rules) == 0, rules.NamePrefixList(), rules.Cover(anyIPv4), b.live.IPAddressType == spec.Dualstack && admits(n.IPv6):
-		return finding.Finding{}, false // a closed port has a finding of its own, and a prefix list is not read
-	case b.live.Scheme == spec.Internal:
+	path, id := reach.Of(b.aws, b.live).Walk(port), b.listenerID(port)
+	address := reach.Address(n.Instance, false)
+	match, seenAs := path.AdmitsNode(n.Instance, reach.Host(address))
+	switch {
+	case match.Passes(), !address.IsValid(), path.Sources.Admit(reach.Address(n.Instance, true), nil).Sure:
+		return finding.Finding{}, false
+	case len(path.Sources) == 0: // which has a finding of its own
+		return finding.Finding{}, false
+	case !path.Public():
 		return found(finding.KubeletsShutOut, id, "it does not admit the node %s, and no other balancer does", n.ID).
-			WithRemedy("add vpc or the nodes' security group to allow, unless kubelets reach the API some other way"), n.IPv4 != "" && !admits(n.IPv4) && !rules.NameGroup(n.SecurityGroups)
+			WithRemedy("add vpc or the nodes' security group to allow, unless kubelets reach the API some other way"), true
 	case n.PublicIPv4 != "":
 		return found(finding.KubeletsShutOut, id, "it does not admit %s, the public address of the node %s, and no other balancer admits the node", n.PublicIPv4, n.ID).
-			WithRemedy("add an internal balancer, since each new node has a new public address"), !admits(n.PublicIPv4)
-	case len(nats) == 0:
+			WithRemedy("add an internal balancer, since each new node has a new public address"), true
+	case !seenAs.IsValid():
 		return found(finding.KubeletsShutOut, id, "the node %s has no public address or NAT gateway to reach it from, and no other balancer admits the node", n.ID).
 			WithRemedy("add an internal balancer, unless nodes reach the internet some other way, from an address in allow"), true
-	default:
-		address, shut := first(nats, func(nat netip.Prefix) bool { return !rules.Cover(nat) })
-		return found(finding.KubeletsShutOut, id, "it does not admit the NAT gateway %s, from which nodes reach it, and no other balancer admits them", address.Addr()), shut
 	}
+	return found(finding.KubeletsShutOut, id, "it does not admit the NAT gateway %s, from which nodes reach it, and no other balancer admits them", seenAs.Addr()), true
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -18,12 +19,11 @@ const warmUp = 10 * time.Minute
 
 // listenerPlanner gives each port its listener, and moves a listener from one target group to the next.
 type listenerPlanner struct {
-	b              *managed
-	nodes          nodes
-	securityGroups securityGroups
-	targetGroups   targetGroupPlanner
-	deleter        poolDeleter
-	out            *builder
+	b            *managed
+	nodes        nodes
+	targetGroups targetGroupPlanner
+	deleter      poolDeleter
+	out          *builder
 }
 
 func (p listenerPlanner) plan(wanted []wantedListener, waitForRules string) {
@@ -128,7 +128,7 @@ func (p listenerPlanner) move(w wantedListener, waitFor string, temporaryPorts [
 
 // closedPort is a free port that the balancer's security groups do not admit, or else any free port.
 func (p listenerPlanner) closedPort(taken []int32) (free int32) {
-	rules := p.securityGroups.rules(p.b.live.SecurityGroups...)
+	rules := reach.RulesOf(p.b.aws, p.b.live.SecurityGroups...)
 	for port := int32(65535); port > 1024; port-- {
 		switch {
 		case p.b.listenerOn(port) != nil || p.b.wantsPort(port) || slices.Contains(taken, port):

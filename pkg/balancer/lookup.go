@@ -2,9 +2,7 @@ package balancer
 
 import (
 	"github.com/fairlead/fairlead/pkg/member"
-	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
-	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // The types in this file are parts of the input, each with the questions that planners ask of it.
@@ -48,29 +46,4 @@ func healthy(targets member.Known[[]member.Target]) int {
 
 func targetGroupRef(g *snapshot.TargetGroup) Ref {
 	return newRef(KindTargetGroup, g.ARN, g.ResourceID())
-}
-
-type securityGroups member.Known[[]snapshot.SecurityGroup]
-
-func (groups securityGroups) byID(id string) (snapshot.SecurityGroup, bool) {
-	return first(groups.Value, func(g snapshot.SecurityGroup) bool { return g.ID == id })
-}
-
-// rules lists the rules of all the named groups.
-func (groups securityGroups) rules(ids ...string) (rules reach.Rules) {
-	for _, id := range ids {
-		g, _ := groups.byID(id)
-		rules = append(rules, g.Rules...)
-	}
-	return rules
-}
-
-// reach describes a balancer in this VPC as it would be with these security groups.
-func reachOf(n *snapshot.Network, b *snapshot.Balancer, ids []string, groups securityGroups) reach.Balancer {
-	described := reach.Balancer{Groups: ids, Rules: groups.rules(ids...), VPC: n.CIDRs, InternetFacing: b.Scheme == spec.InternetFacing}
-	for _, m := range b.Subnets {
-		subnet, _ := n.Subnet(m.Subnet)
-		described.Subnets = append(described.Subnets, subnet.CIDR)
-	}
-	return described
 }

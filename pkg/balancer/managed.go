@@ -34,9 +34,9 @@ type managed struct {
 	presence presence
 	live     *snapshot.Balancer // nil unless it is ours
 	// vpc is empty until the balancer's own planning has settled it.
-	vpc          string
-	targetGroups snapshot.TargetGroups
-	timers       timers
+	vpc    string
+	aws    snapshot.Snapshot
+	timers timers
 
 	// migration is the one in which this balancer is the successor, and successor is the balancer that replaces it.
 	migration *migration
@@ -49,7 +49,7 @@ type managed struct {
 
 // newManaged finds a ledger entry's balancer in the snapshot, and adds to the entry what it lacks.
 func newManaged(in Input, e Entry) *managed {
-	b := &managed{cluster: in.Cluster, specTags: in.Spec.Tags, entry: e.clone(), targetGroups: in.Snapshot.TargetGroups, timers: timers{in.Holds, in.Now}}
+	b := &managed{cluster: in.Cluster, specTags: in.Spec.Tags, entry: e.clone(), aws: in.Snapshot, timers: timers{in.Holds, in.Now}}
 	if want, ok := first(in.Spec.LoadBalancers, func(want spec.LoadBalancer) bool { return want.Name == e.Name }); ok {
 		b.want, b.entry.Protected = &want, want.DeletionProtection
 	}
@@ -83,7 +83,7 @@ func (b *managed) findIn(balancers map[string]*snapshot.Balancer) (*snapshot.Bal
 
 // targetGroup returns a target group only if it is this balancer's.
 func (b *managed) targetGroup(name string) (*snapshot.TargetGroup, presence) {
-	group, read := b.targetGroups[name]
+	group, read := b.aws.TargetGroups[name]
 	switch {
 	case !read, b.timers.justMade(resource.TargetGroup.Named(name)) && (group == nil || len(group.Tags) == 0):
 		return nil, unknown
@@ -99,7 +99,7 @@ func (b *managed) targetGroup(name string) (*snapshot.TargetGroup, presence) {
 func (b *managed) slotsWithAdopted() []Slot {
 	slots := slices.Clone(b.entry.Slots)
 	for _, l := range b.live.Listeners {
-		group := b.targetGroups.ByARN(l.TargetGroup)
+		group := b.aws.TargetGroups.ByARN(l.TargetGroup)
 		// Someone else's listener may forward to the same target group, and its port is not the one to record.
 		if group != nil && b.owns(group.Tags) && b.owns(l.Tags) && !slices.ContainsFunc(slots, func(slot Slot) bool { return slot.Name == group.Name }) {
 			slots = append(slots, Slot{Name: group.Name, Port: l.Port})
@@ -125,8 +125,8 @@ func (b *managed) securityGroupRef(g snapshot.SecurityGroup) Ref {
 	return newRef(KindSecurityGroup, g.ID, b.securityGroupID())
 }
 
-func (b *managed) ownSecurityGroup(groups securityGroups) (snapshot.SecurityGroup, bool) {
-	return first(groups.Value, func(g snapshot.SecurityGroup) bool { return b.owns(g.Tags) && (b.vpc == "" || g.VPC == b.vpc) })
+func (b *managed) ownSecurityGroup() (snapshot.SecurityGroup, bool) {
+	return first(b.aws.SecurityGroups.Value, func(g snapshot.SecurityGroup) bool { return b.owns(g.Tags) && (b.vpc == "" || g.VPC == b.vpc) })
 }
 
 // dualstack reports whether the balancer takes IPv6 clients, or is about to.
@@ -158,7 +158,7 @@ func (b *managed) listenerOn(port int32) *snapshot.Listener {
 // behind is the target group that a port forwards to.
 func (b *managed) behind(port int32) *snapshot.TargetGroup {
 	if l := b.listenerOn(port); l != nil {
-		return b.targetGroups.ByARN(l.TargetGroup)
+		return b.aws.TargetGroups.ByARN(l.TargetGroup)
 	}
 	return nil
 }
@@ -191,7 +191,7 @@ func (b *managed) servesOn(port int32) bool {
 
 // idle reports whether a listener certainly has no target to send anything to.
 func (b *managed) idle(l snapshot.Listener) bool {
-	group := b.targetGroups.ByARN(l.TargetGroup)
+	group := b.aws.TargetGroups.ByARN(l.TargetGroup)
 	return group != nil && group.Targets.OK && len(group.Targets.Value) == 0
 }
 

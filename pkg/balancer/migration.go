@@ -33,10 +33,8 @@ type migration struct {
 	old  predecessor
 	spec spec.Replaces
 
-	records        snapshot.Records
-	nodes          nodes
-	securityGroups securityGroups
-	networks       map[string]*snapshot.Network
+	records snapshot.Records
+	nodes   nodes
 	// These are read only once a phase asks for them.
 	inSync      map[string]bool
 	traffic     map[snapshot.Meter]snapshot.Traffic

@@ -20,7 +20,6 @@ type nodeRulePlanner struct {
 	// named are the security groups in the spec's nodes.securityGroup.
 	named   []string
 	network *snapshot.Network // not needed to revoke them all
-	groups  securityGroups
 	nodes   nodes
 	out     *builder
 }
@@ -34,7 +33,7 @@ func (p nodeRulePlanner) plan(balancerGroups []string, ports []nodePort, mayRevo
 	b := p.b
 	want := p.wantedRules(balancerGroups, ports)
 	for _, id := range p.named {
-		g, exists := p.groups.byID(id)
+		g, exists := p.b.aws.SecurityGroup(id)
 		switch {
 		case !exists:
 			p.out.report(found(finding.SourceUnresolved, resource.SecurityGroup.Named(id), "nodes.securityGroup names it, but it does not exist"))
@@ -79,17 +78,13 @@ func (p nodeRulePlanner) wantedRules(balancerGroups []string, ports []nodePort) 
 // admitsAnyway reports whether a security group of the nodes admits the balancer without the rules that it lacks. A prefix
 // list is not read, so it does not count if the balancer is to lose a security group by which it may be admitted today.
 func (p nodeRulePlanner) admitsAnyway(nodeGroup string, balancerGroups []string, ports []nodePort) bool {
-	rules := p.groups.rules(nodeGroup)
-	if !all(p.b.live.SecurityGroups, func(id string) bool { return slices.Contains(balancerGroups, id) }) {
-		rules = rules.WithoutPrefixLists()
-	}
-	return p.admit(rules, balancerGroups, ports)
-}
-
-// admit reports whether a node's rules let the balancer in on each port, if it has these security groups.
-func (p nodeRulePlanner) admit(rules reach.Rules, balancerGroups []string, ports []nodePort) bool {
-	balancer := reachOf(p.network, p.b.live, balancerGroups, p.groups)
-	return all(ports, func(to nodePort) bool { return balancer.AdmittedBy(rules, to.port, to.ipv6) })
+	keepsItsGroups := all(p.b.live.SecurityGroups, func(id string) bool { return slices.Contains(balancerGroups, id) })
+	then := reach.Of(p.b.aws, p.b.live)
+	then.SecurityGroups = balancerGroups
+	return all(ports, func(to nodePort) bool {
+		match := then.AdmittedBy(reach.RulesOf(p.b.aws, nodeGroup), to.port, to.ipv6)
+		return match.Sure || keepsItsGroups && match.Passes()
+	})
 }
 
 // revokeAllBut removes this balancer's rules, but for those to keep on the security groups that the spec names.
@@ -99,7 +94,7 @@ func (p nodeRulePlanner) revokeAllBut(kept []snapshot.Rule) {
 		return // that one may share a rule
 	}
 	for _, id := range slices.Clone(b.entry.NodeGroups) {
-		g, _ := p.groups.byID(id)
+		g, _ := p.b.aws.SecurityGroup(id)
 		own := filter(g.Rules, func(r snapshot.Rule) bool { return p.owns(r) && !p.shared(g, r) })
 		named := kept != nil && slices.Contains(p.named, id)
 		if !named && len(own) == 0 {
@@ -147,9 +142,9 @@ func (p nodeRulePlanner) reliedOn(g snapshot.SecurityGroup, r snapshot.Rule) boo
 	return !p.nodes.Complete || slices.ContainsFunc(p.nodes.Nodes, func(n member.Node) bool {
 		// The balancer's rules stay on a node only if it has a security group that the spec still names.
 		keepsOurs := slices.ContainsFunc(p.named, func(id string) bool { return slices.Contains(n.SecurityGroups, id) })
-		left := slices.DeleteFunc(p.groups.rules(n.SecurityGroups...).Inbound(r.From), func(other snapshot.Rule) bool { return p.owns(other) && !keepsOurs })
+		left := slices.DeleteFunc(reach.RulesOf(p.b.aws, n.SecurityGroups...).Inbound(r.From), func(other snapshot.Rule) bool { return p.owns(other) && !keepsOurs })
 		// Only a rule that names the balancer's group is sure to admit clients whose addresses are preserved.
-		open := left.NameGroup(b.live.SecurityGroups) || !preserves && p.admit(left.WithoutPrefixLists(), b.live.SecurityGroups, ports)
+		open := left.NameGroup(b.live.SecurityGroups) || !preserves && all(ports, func(to nodePort) bool { return reach.Of(b.aws, b.live).AdmittedBy(left, to.port, to.ipv6).Sure })
 		return n.Power != member.Dead && slices.Contains(n.SecurityGroups, g.ID) && !open
 	})
 }
@@ -157,7 +152,7 @@ func (p nodeRulePlanner) reliedOn(g snapshot.SecurityGroup, r snapshot.Rule) boo
 // deleteOwnGroup waits for the rules that name the security group, since AWS refuses to delete it until they go.
 func (p nodeRulePlanner) deleteOwnGroup(own snapshot.SecurityGroup) {
 	waitFor := ""
-	for _, g := range p.groups.Value {
+	for _, g := range p.b.aws.SecurityGroups.Value {
 		for _, r := range filter(g.Rules, func(r snapshot.Rule) bool { return r.Group == own.ID && g.ID != own.ID }) {
 			if !strings.HasPrefix(r.Description, p.b.cluster.RuleMark("")) {
 				p.out.report(found(finding.RemovalBlocked, p.b.securityGroupID(), "the rule %s of %s depends on it, so it stays", r, g.ID).WithRemedy("revoke that rule"))

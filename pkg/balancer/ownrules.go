@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -12,9 +13,9 @@ import (
 
 // pathMTU admits the message of path MTU discovery, which comes from any router on the way.
 func (p securityPlanner) pathMTU() []snapshot.Rule {
-	rules := []snapshot.Rule{{Protocol: "icmp", From: 3, To: 4, CIDR: anyIPv4}}
+	rules := []snapshot.Rule{{Protocol: "icmp", From: 3, To: 4, CIDR: reach.AnyIPv4}}
 	if p.b.dualstack() {
-		rules = append(rules, snapshot.Rule{Protocol: "icmpv6", From: 2, To: -1, CIDR: anyIPv6})
+		rules = append(rules, snapshot.Rule{Protocol: "icmpv6", From: 2, To: -1, CIDR: reach.AnyIPv6})
 	}
 	return rules
 }
@@ -45,7 +46,7 @@ func (p securityPlanner) planIngress(own snapshot.SecurityGroup) (waitFor string
 	var want []snapshot.Rule
 	for _, l := range b.want.Listeners {
 		for _, source := range l.Allow {
-			rules := p.rulesFor(source, tcp(l.Port))
+			rules := reach.Allowing(tcp(l.Port), source, p.network, b.dualstack())
 			if want = add(want, rules...); source.NATGateways && len(rules) == 0 {
 				p.out.report(found(finding.SourceUnresolved, b.id(), "allow has natGateways, but %s has no public NAT gateway", b.vpc))
 			}
@@ -80,24 +81,4 @@ func (p securityPlanner) outlivesSpec(r snapshot.Rule) bool {
 		stays := b.dropped(l) || b.live.Scheme != b.want.Scheme
 		return stays && r.Protocol == "tcp" && r.From == l.Port && r.To == l.Port
 	})
-}
-
-// rulesFor gives a rule for a port each peer that an entry of allow stands for.
-func (p securityPlanner) rulesFor(source spec.Source, port snapshot.Rule) (rules []snapshot.Rule) {
-	switch {
-	case source.VPC:
-		for _, cidr := range p.network.CIDRs {
-			if cidr.Addr().Is4() || p.b.dualstack() {
-				rules = append(rules, port.With(cidr))
-			}
-		}
-	case source.NATGateways:
-		for _, address := range p.network.NATAddresses {
-			rules = append(rules, port.With(address))
-		}
-	default:
-		port.CIDR, port.PrefixList, port.Group = source.CIDR, source.PrefixList, source.SecurityGroup
-		rules = append(rules, port)
-	}
-	return rules
 }

@@ -22,11 +22,10 @@ type outputs struct {
 
 // parameterPlanner publishes a balancer's endpoint and outputs in Parameter Store.
 type parameterPlanner struct {
-	b              *managed
-	balancers      balancers
-	parameters     member.Known[map[string]string]
-	securityGroups securityGroups
-	out            *builder
+	b          *managed
+	balancers  balancers
+	parameters member.Known[map[string]string]
+	out        *builder
 }
 
 func (p parameterPlanner) publish() {
@@ -37,12 +36,12 @@ func (p parameterPlanner) publish() {
 	for _, name := range p.endpoints() {
 		p.set(names.Endpoints, name, b.live.DNSName)
 	}
-	own, _ := b.ownSecurityGroup(p.securityGroups)
+	own, _ := b.ownSecurityGroup()
 	values := outputs{ARN: b.live.ARN, DNSName: b.live.DNSName, ZoneID: b.live.ZoneID, SecurityGroup: own.ID, TargetGroups: map[int32]string{}}
 	for _, l := range b.clientListeners() {
 		values.TargetGroups[l.Port] = l.TargetGroup
 	}
-	if p.securityGroups.OK && len(values.TargetGroups) > 0 && !p.awaitsListener() {
+	if p.b.aws.SecurityGroups.OK && len(values.TargetGroups) > 0 && !p.awaitsListener() {
 		text, _ := json.Marshal(values) // strings alone can't fail
 		p.set(names.Outputs, b.entry.Name, string(text))
 	}

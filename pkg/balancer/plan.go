@@ -74,7 +74,7 @@ func Converge(in Input) Plan {
 	}
 	// While anything is still to be done, it may be the rule that admits them.
 	if len(in.Spec.External)+len(c.out.plan.Actions) == 0 {
-		c.out.report(kubeletChecker{c.balancers, in.Snapshot.Networks, c.securityGroups, c.nodes}.findings(in.Spec.Preset)...)
+		c.out.report(kubeletChecker{c.balancers, c.nodes}.findings(in.Spec.Preset)...)
 	}
 
 	plan := c.out.finish(in.Partial)

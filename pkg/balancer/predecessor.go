@@ -66,7 +66,7 @@ func (c *clusterPlanner) linkMigration(b *managed) {
 	}
 	s := c.in.Snapshot
 	b.migration = &migration{
-		next: b, old: old, spec: *replaces, records: s.Records, nodes: c.nodes, securityGroups: c.securityGroups, networks: s.Networks,
+		next: b, old: old, spec: *replaces, records: s.Records, nodes: c.nodes,
 		inSync: s.InSync, traffic: s.Traffic, attachments: c.deleter().attachments, dependents: c.dependentFinder(),
 	}
 	b.migration.spec.Revert = replaces.Revert || b.goal == discard
@@ -112,7 +112,7 @@ func ownPredecessor(name string, list balancers) predecessor {
 	}
 	old := missingPredecessor(name, own.presence)
 	if own.live != nil {
-		old = livePredecessor(name, own.live, own.targetGroups)
+		old = livePredecessor(name, own.live, own.aws.TargetGroups)
 	}
 	old.own, old.presence, old.protected = own, own.presence, own.entry.Protected
 	return old
@@ -127,11 +127,11 @@ func foreignPredecessor(name string, list map[string]*snapshot.Balancer, next *m
 	case live == nil || name == next.entry.AWSName: // no balancer is its own predecessor
 		return missingPredecessor(name, absent)
 	}
-	old := livePredecessor(name, live, next.targetGroups)
+	old := livePredecessor(name, live, next.aws.TargetGroups)
 	old.presence = offered(next.cluster.Deployment, live.Tags)
 	old.protected = !live.Attributes.OK || live.Attributes.Value[attribute.DeletionProtection] == "true"
 	for _, l := range live.Listeners {
-		if group := next.targetGroups.ByARN(l.TargetGroup); group != nil {
+		if group := next.aws.TargetGroups.ByARN(l.TargetGroup); group != nil {
 			old.pools = add(old.pools, targetGroupRef(group))
 		}
 	}
@@ -146,7 +146,7 @@ func (old predecessor) inherited(live *snapshot.Balancer, next *managed, nodes n
 	}
 	ports = map[string]int32{}
 	for _, l := range live.Listeners {
-		arn, group := l.TargetGroup, next.targetGroups.ByARN(l.TargetGroup)
+		arn, group := l.TargetGroup, next.aws.TargetGroups.ByARN(l.TargetGroup)
 		known := slices.Contains(next.entry.Inherited, arn)
 		switch {
 		case known:

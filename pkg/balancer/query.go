@@ -138,6 +138,15 @@ func (in Input) awsName(b spec.LoadBalancer) string {
 	return cmp.Or(b.AWSName, in.Cluster.Balancer(b.Name))
 }
 
+// LiveName is the AWS name under which to look for a spec's balancer. An edit of awsName does not rename a balancer that exists.
+func (in Input) LiveName(b spec.LoadBalancer) string {
+	e, listed := in.Ledger.entry(b.Name)
+	if live, read := in.Snapshot.Balancers[e.AWSName]; listed && (!read || live != nil && in.Cluster.Owns(live.Tags)) {
+		return e.AWSName
+	}
+	return in.awsName(b)
+}
+
 // derivedSlot names the target group that Fairlead would make for a listener.
 func derivedSlot(cluster names.Cluster, balancer string, l spec.Listener, more ...string) Slot {
 	shape := []string{string(l.Protocol), fmt.Sprint(l.TargetPort), string(l.TargetType), string(l.TargetIPType)}

@@ -1,16 +1,10 @@
 package balancer
 
 import (
-	"net/netip"
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
-)
-
-var (
-	anyIPv4 = netip.MustParsePrefix("0.0.0.0/0")
-	anyIPv6 = netip.MustParsePrefix("::/0")
 )
 
 func tcp(port int32) snapshot.Rule { return snapshot.Rule{Protocol: "tcp", From: port, To: port} }

@@ -17,20 +17,19 @@ type securityPlanner struct {
 	b         *managed
 	network   *snapshot.Network
 	peered    member.Known[[]netip.Prefix]
-	groups    securityGroups
 	nodeRules nodeRulePlanner
 	out       *builder
 }
 
 // plan returns the security groups to attach, and what must happen before traffic can pass them and the nodes'.
 func (p securityPlanner) plan(wanted []wantedListener) (attach []string, waitFor string) {
-	if !p.groups.OK {
+	if !p.b.aws.SecurityGroups.OK {
 		return nil, "a read of the security groups"
 	}
 	b := p.b
 	wantsOwn := b.wantsOwnGroup()
 	attach = p.planSpecGroups()
-	own, hasOwn := b.ownSecurityGroup(p.groups)
+	own, hasOwn := b.ownSecurityGroup()
 	ports, allPortsKnown := b.nodePorts(wanted)
 	switch bornWithout := b.live != nil && len(b.live.SecurityGroups) == 0; {
 	case bornWithout && (wantsOwn || len(attach) > 0):
@@ -69,7 +68,7 @@ func (b *managed) wantsOwnGroup() bool {
 func (p securityPlanner) planSpecGroups() (ids []string) {
 	b := p.b
 	for _, id := range b.want.SecurityGroups {
-		if _, exists := p.groups.byID(id); exists {
+		if _, exists := p.b.aws.SecurityGroup(id); exists {
 			ids = append(ids, id)
 		} else {
 			p.out.report(found(finding.SourceUnresolved, b.id(), "%s in securityGroups does not exist", id))

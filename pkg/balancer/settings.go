@@ -63,7 +63,7 @@ func (p settingsPlanner) addressType() {
 		p.out.report(found(finding.RemovalBlocked, b.id(), "it stays dualstack: clients may use its IPv6 addresses"))
 	default:
 		usesIPv6 := slices.ContainsFunc(b.live.Listeners, func(l snapshot.Listener) bool {
-			group := b.targetGroups.ByARN(l.TargetGroup)
+			group := b.aws.TargetGroups.ByARN(l.TargetGroup)
 			return group != nil && group.IPType == spec.IPv6
 		})
 		p.out.after(cmp.Or(unless(!usesIPv6, "its IPv6 target groups to be replaced"), p.awaitAAAAExpiry()), set)

@@ -115,7 +115,7 @@ func (c subnetChooser) defaultCandidates() []snapshot.Subnet {
 // usable lists the matching subnets that the balancer is in or could go in.
 func (c subnetChooser) usable(match func(snapshot.Subnet) bool) []snapshot.Subnet {
 	return filter(c.network.Subnets, func(s snapshot.Subnet) bool {
-		fits := !s.Edge && s.Free >= neededAddresses && s.CIDR.IsValid() && (s.HasIPv6 || !c.b.dualstack())
+		fits := !s.Edge && s.Free >= neededAddresses && s.CIDR.IsValid() && (s.IPv6CIDR.IsValid() || !c.b.dualstack())
 		return match(s) && (fits || c.inUse(s.ID))
 	})
 }

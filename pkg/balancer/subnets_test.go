@@ -12,7 +12,7 @@ import (
 
 func TestSubnetChoiceIsTheSameInAnyOrder(t *testing.T) {
 	subnet := func(id string, change func(*snapshot.Subnet)) snapshot.Subnet {
-		n := snapshot.Subnet{ID: id, Zone: id[:1], CIDR: netip.MustParsePrefix("10.0.0.0/24"), Free: 200, HasIPv6: true}
+		n := snapshot.Subnet{ID: id, Zone: id[:1], CIDR: netip.MustParsePrefix("10.0.0.0/24"), Free: 200, IPv6CIDR: netip.MustParsePrefix("2001:db8::/64")}
 		if change != nil {
 			change(&n)
 		}
@@ -20,7 +20,7 @@ func TestSubnetChoiceIsTheSameInAnyOrder(t *testing.T) {
 	}
 	subnets := []snapshot.Subnet{
 		subnet("a0", func(n *snapshot.Subnet) { n.Free = neededAddresses - 1 }),
-		subnet("a1", func(n *snapshot.Subnet) { n.HasIPv6 = false }),
+		subnet("a1", func(n *snapshot.Subnet) { n.IPv6CIDR = netip.Prefix{} }),
 		subnet("a2", nil),
 		subnet("a3", func(n *snapshot.Subnet) { n.Public = true }),
 		subnet("a4", func(n *snapshot.Subnet) { n.Public, n.Tags = true, map[string]string{"kubernetes.io/role/elb": ""} }),

@@ -15,9 +15,8 @@ import (
 type tagPlanner struct {
 	b *managed
 	// named is the balancer that has its name. Once a release has untagged that, its listeners may still be ours.
-	named          *snapshot.Balancer
-	securityGroups securityGroups
-	out            *builder
+	named *snapshot.Balancer
+	out   *builder
 }
 
 // tagged is something that was made for a balancer.
@@ -30,7 +29,7 @@ type tagged struct {
 // owned lists what carries the balancer's ownership tags, and reports whether all of it was read.
 func (p tagPlanner) owned() (list []tagged, allRead bool) {
 	b := p.b
-	allRead = b.presence != unknown && p.securityGroups.OK
+	allRead = b.presence != unknown && p.b.aws.SecurityGroups.OK
 	if live := p.named; live != nil {
 		list = append(list, tagged{newRef(KindBalancer, live.ARN, b.id()), live.Name, live.Tags})
 		for _, l := range live.Listeners {
@@ -44,7 +43,7 @@ func (p tagPlanner) owned() (list []tagged, allRead bool) {
 			list = append(list, tagged{targetGroupRef(group), group.Name, group.Tags})
 		}
 	}
-	for _, g := range p.securityGroups.Value {
+	for _, g := range p.b.aws.SecurityGroups.Value {
 		list = append(list, tagged{b.securityGroupRef(g), b.cluster.Balancer(b.entry.Name), g.Tags})
 	}
 	return filter(list, func(t tagged) bool { return b.owns(t.tags) }), allRead

@@ -67,7 +67,7 @@ func (p teardownPlanner) block(cause, remedy string) {
 
 // tearDown goes in the order that AWS accepts: the records, the balancer, and then what the balancer used.
 func (p teardownPlanner) tearDown() {
-	b, groups := p.b, p.nodeRules.groups
+	b, groups := p.b, p.b.aws.SecurityGroups
 	p.out.plan.Deleting = append(p.out.plan.Deleting, b.entry.Name)
 	p.records.deleteAllBut(nil)
 	if b.live != nil {

@@ -399,7 +399,7 @@ func (w world) network(q balancer.Query) *snapshot.Network {
 	for i, id := range keys(w.Subnets) {
 		s := w.Subnets[id]
 		n.Subnets = append(n.Subnets, snapshot.Subnet{
-			ID: id, Zone: s.Zone, CIDR: netip.MustParsePrefix(cmp.Or(s.CIDR, fmt.Sprintf("10.0.%d.0/24", i))), HasIPv6: true, Public: s.Public, Free: 200, Tags: s.Tags,
+			ID: id, Zone: s.Zone, CIDR: netip.MustParsePrefix(cmp.Or(s.CIDR, fmt.Sprintf("10.0.%d.0/24", i))), IPv6CIDR: netip.MustParsePrefix("2001:db8::/64"), Public: s.Public, Free: 200, Tags: s.Tags,
 		})
 	}
 	for _, address := range w.NATGateways {

@@ -114,7 +114,7 @@ func (p zonePlanner) shrink(extra []snapshot.Mapping) {
 // leavesListenerWithoutNode reports whether, with only these subnets, some listener would have no node that can serve.
 func (p zonePlanner) leavesListenerWithoutNode(rest []snapshot.Mapping) bool {
 	return slices.ContainsFunc(p.b.live.Listeners, func(l snapshot.Listener) bool {
-		group := p.b.targetGroups.ByARN(l.TargetGroup)
+		group := p.b.aws.TargetGroups.ByARN(l.TargetGroup)
 		if group == nil || !group.Targets.OK {
 			return l.TargetGroup != ""
 		}

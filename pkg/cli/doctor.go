@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return fmt.Errorf("cluster %s has state: %s, so there is no path of Fairlead's to walk", t.cluster.Name, state)
 		}
 		in := doctor.Input{
-			Input: preview.Input, Changes: preview.Changes, Findings: preview.Findings, Summaries: preview.Balancers,
+			Input: preview.Input, Changes: preview.Changes, Findings: preview.Findings,
 			LostMajority: preview.LostMajority, From: from, LocalPass: t.command("apply", "--local"),
 		}
 		a.err.Transient("reading the network")
@@ -80,7 +81,7 @@ func (t target) readPaths(ctx context.Context, in *doctor.Input) {
 			unread(resource.Parse(f.Resource), f.Err)
 		}
 		if len(failures) == 0 {
-			in.External = external
+			in.Snapshot.Add(external)
 		}
 	}
 	if nodes := in.StepNodes(); len(nodes) > 0 {
@@ -90,9 +91,15 @@ func (t target) readPaths(ctx context.Context, in *doctor.Input) {
 			in.OnlineAgents = member.Is(online)
 		}
 	}
-	in.Subnets = readEach(ctx, resource.VPC, in.VPCIDs(), t.cloud.SubnetPaths, unread)
-	in.PrefixLists = readEach(ctx, resource.PrefixList, in.PrefixListIDs(), t.cloud.PrefixList, unread)
-	in.Zones = readEach(ctx, resource.HostedZone, in.ZoneIDs(), t.cloud.HostedZone, unread)
+	for _, vpc := range slices.Sorted(maps.Keys(in.Snapshot.Networks)) {
+		if network := in.Snapshot.Networks[vpc]; network != nil {
+			if err := t.cloud.AddSubnetPaths(ctx, vpc, network); err != nil {
+				unread(resource.VPC.Named(vpc), err)
+			}
+		}
+	}
+	in.Snapshot.PrefixLists = readEach(ctx, resource.PrefixList, in.PrefixListIDs(), t.cloud.PrefixList, unread)
+	in.Snapshot.HostedZones = readEach(ctx, resource.HostedZone, in.ZoneIDs(), t.cloud.HostedZone, unread)
 }
 
 func readEach[T any](ctx context.Context, kind resource.Kind, ids []string, read func(context.Context, string) (T, error), unread func(resource.ID, error)) map[string]T {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
@@ -111,6 +112,30 @@ func TestAPlanMarksTheEndOfPreservedAddressesWhereNodesAdmitOnlyClients(t *testi
 					o.T.Errorf("with no edit the risks are %v", p.Risks)
 				}
 				o.editCuts(true, sim.Internet, apiWith(public, c.allow, false))
+			})
+		})
+	}
+}
+
+func TestAPlanKnowsWhichTargetGroupsTakeNodesOfAPeeredVPC(t *testing.T) {
+	for targetType, want := range map[string]int{"instance": 0, "ip": 3} {
+		t.Run(targetType, func(t *testing.T) {
+			operate(t, func(o *operator) {
+				peered := o.AddVPC()
+				open := o.AddSecurityGroup(sim.SecurityGroup{VPC: peered.ID, Ingress: []sim.Rule{sim.TCP(6443, o.VPC.CIDR)}})
+				o.AddGroup(sim.Group{Name: rig.Group, Size: 3, Subnets: peered.Private, Tags: rig.Consent(), Node: sim.Node{SecurityGroups: []string{open}}})
+				// The balancer lacks one of the nodes' zones, which does not matter to a target in another VPC.
+				text := fmt.Sprintf("nodes: {autoScalingGroups: [cp]}\nloadBalancers: [{name: api, targetType: %s, subnets: [%s, %s]}]", targetType, o.VPC.Private[0], o.VPC.Private[1])
+				p := o.planOf(text)
+				refused := slices.ContainsFunc(p.FindingsAfter, func(f finding.Finding) bool { return f.Code == finding.NodeNoAddress })
+				if got := p.Ports[0].After.Nodes; len(got) != want || refused != (want == 0) {
+					o.T.Errorf("the plan ends with the nodes %v and the findings %v", got, p.FindingsAfter)
+				}
+				o.Put(text)
+				time.Sleep(15 * time.Minute)
+				if got := o.Live("api").Listeners[0].TargetGroup.Targets; len(got) != want || slices.ContainsFunc(got, func(t sim.Target) bool { return t.State != "healthy" }) {
+					o.T.Errorf("AWS ends with %v", got)
+				}
 			})
 		})
 	}

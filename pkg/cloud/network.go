@@ -144,9 +144,11 @@ func (c *Client) placedSubnets(ctx context.Context, within []ec2types.Filter) (a
 		subnet := snapshot.Subnet{
 			ID: aws.ToString(s.SubnetId), Zone: aws.ToString(s.AvailabilityZone), CIDR: prefix(aws.ToString(s.CidrBlock)),
 			Free: aws.ToInt32(s.AvailableIpAddressCount), Tags: ec2Tags(s.Tags),
-			HasIPv6: slices.ContainsFunc(s.Ipv6CidrBlockAssociationSet, func(a ec2types.SubnetIpv6CidrBlockAssociation) bool {
-				return a.Ipv6CidrBlockState != nil && a.Ipv6CidrBlockState.State == ec2types.SubnetCidrBlockStateCodeAssociated
-			}),
+		}
+		for _, a := range s.Ipv6CidrBlockAssociationSet {
+			if a.Ipv6CidrBlockState != nil && a.Ipv6CidrBlockState.State == ec2types.SubnetCidrBlockStateCodeAssociated {
+				subnet.IPv6CIDR = prefix(aws.ToString(a.Ipv6CidrBlock))
+			}
 		}
 		var explicit bool
 		if subnet.Public, explicit = public[subnet.ID]; !explicit {

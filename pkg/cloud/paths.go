@@ -14,53 +14,46 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
-	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // The reads in this file are for doctor alone: no plan depends on them.
 
-// SubnetPaths reads the subnets of a VPC, each with its network ACL and its route table.
-func (c *Client) SubnetPaths(ctx context.Context, vpc string) (all []reach.Subnet, err error) {
+// AddSubnetPaths gives each subnet of a VPC its network ACL and its route table.
+func (c *Client) AddSubnetPaths(ctx context.Context, vpc string, network *snapshot.Network) error {
 	within := []ec2types.Filter{exactly("vpc-id", vpc)}
 	acls, err := c.networkACLs(ctx, within)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	tables, main, err := c.routeTablesBySubnet(ctx, within)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = c.subnets(ctx, within, func(s ec2types.Subnet) {
-		id, ranges := aws.ToString(s.SubnetId), []string{aws.ToString(s.CidrBlock)}
-		for _, a := range s.Ipv6CidrBlockAssociationSet {
-			if a.Ipv6CidrBlockState != nil && a.Ipv6CidrBlockState.State == ec2types.SubnetCidrBlockStateCodeAssociated {
-				ranges = append(ranges, aws.ToString(a.Ipv6CidrBlock))
-			}
-		}
-		table, explicit := tables[id]
+	for i, s := range network.Subnets {
+		table, explicit := tables[s.ID]
 		if !explicit {
 			table = main
 		}
-		all = append(all, reach.Subnet{ID: id, Ranges: convert(distinct(ranges), prefix), ACL: acls[id], RouteTable: table})
-	})
-	return all, err
+		network.Subnets[i].ACL, network.Subnets[i].RouteTable = new(acls[s.ID]), &table
+	}
+	return nil
 }
 
 // networkACLs are by subnet.
-func (c *Client) networkACLs(ctx context.Context, within []ec2types.Filter) (map[string]reach.ACL, error) {
-	acls := map[string]reach.ACL{}
+func (c *Client) networkACLs(ctx context.Context, within []ec2types.Filter) (map[string]snapshot.ACL, error) {
+	acls := map[string]snapshot.ACL{}
 	return acls, pages(ctx, ec2.NewDescribeNetworkAclsPaginator(c.ec2, &ec2.DescribeNetworkAclsInput{Filters: within}), func(page *ec2.DescribeNetworkAclsOutput) {
 		for _, acl := range page.NetworkAcls {
 			entries := convert(acl.Entries, aclEntry)
 			for _, a := range acl.Associations {
-				acls[aws.ToString(a.SubnetId)] = reach.ACL{ID: aws.ToString(acl.NetworkAclId), Entries: entries}
+				acls[aws.ToString(a.SubnetId)] = snapshot.ACL{ID: aws.ToString(acl.NetworkAclId), Entries: entries}
 			}
 		}
 	})
 }
 
-func aclEntry(e ec2types.NetworkAclEntry) reach.ACLEntry {
+func aclEntry(e ec2types.NetworkAclEntry) snapshot.ACLEntry {
 	protocol := aws.ToString(e.Protocol)
 	rule := snapshot.Rule{
 		Egress: aws.ToBool(e.Egress), Protocol: cmp.Or(protocolNames[protocol], protocol),
@@ -69,18 +62,18 @@ func aclEntry(e ec2types.NetworkAclEntry) reach.ACLEntry {
 	if e.PortRange != nil {
 		rule.From, rule.To = aws.ToInt32(e.PortRange.From), aws.ToInt32(e.PortRange.To)
 	}
-	return reach.ACLEntry{Rule: rule, Number: aws.ToInt32(e.RuleNumber), Allow: e.RuleAction == ec2types.RuleActionAllow}
+	return snapshot.ACLEntry{Rule: rule, Number: aws.ToInt32(e.RuleNumber), Allow: e.RuleAction == ec2types.RuleActionAllow}
 }
 
 // routeTablesBySubnet also returns the main table, which serves each subnet that has no table of its own.
-func (c *Client) routeTablesBySubnet(ctx context.Context, within []ec2types.Filter) (tables map[string]reach.RouteTable, main reach.RouteTable, err error) {
+func (c *Client) routeTablesBySubnet(ctx context.Context, within []ec2types.Filter) (tables map[string]snapshot.RouteTable, main snapshot.RouteTable, err error) {
 	var listed []ec2types.RouteTable
 	err = pages(ctx, ec2.NewDescribeRouteTablesPaginator(c.ec2, &ec2.DescribeRouteTablesInput{Filters: within}), func(page *ec2.DescribeRouteTablesOutput) {
 		listed = append(listed, page.RouteTables...)
 	})
-	tables, lists := map[string]reach.RouteTable{}, map[string][]netip.Prefix{}
+	tables, lists := map[string]snapshot.RouteTable{}, map[string][]netip.Prefix{}
 	for _, t := range listed {
-		table := reach.RouteTable{ID: aws.ToString(t.RouteTableId)}
+		table := snapshot.RouteTable{ID: aws.ToString(t.RouteTableId)}
 		for _, r := range t.Routes {
 			destinations := []netip.Prefix{prefix(cmp.Or(aws.ToString(r.DestinationCidrBlock), aws.ToString(r.DestinationIpv6CidrBlock)))}
 			if id := aws.ToString(r.DestinationPrefixListId); id != "" {
@@ -90,7 +83,7 @@ func (c *Client) routeTablesBySubnet(ctx context.Context, within []ec2types.Filt
 				destinations = lists[id]
 			}
 			for _, destination := range destinations {
-				table.Routes = append(table.Routes, reach.Route{Destination: destination, Target: routeTarget(r), Blackhole: r.State == ec2types.RouteStateBlackhole})
+				table.Routes = append(table.Routes, snapshot.Route{Destination: destination, Target: routeTarget(r), Blackhole: r.State == ec2types.RouteStateBlackhole})
 			}
 		}
 		for _, a := range t.Associations {
@@ -118,16 +111,16 @@ func (c *Client) PrefixList(ctx context.Context, id string) (entries []netip.Pre
 }
 
 // HostedZone reads whether a zone is private, and to which VPCs.
-func (c *Client) HostedZone(ctx context.Context, id string) (reach.HostedZone, error) {
+func (c *Client) HostedZone(ctx context.Context, id string) (snapshot.HostedZone, error) {
 	as, err := c.zoneRoles.toRead(ctx, id)
 	if err != nil {
-		return reach.HostedZone{}, err
+		return snapshot.HostedZone{}, err
 	}
 	out, err := c.route53.GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &id}, as...)
 	if err != nil {
-		return reach.HostedZone{}, err
+		return snapshot.HostedZone{}, err
 	}
-	return reach.HostedZone{
+	return snapshot.HostedZone{
 		Private: out.HostedZone.Config != nil && out.HostedZone.Config.PrivateZone,
 		VPCs:    convert(out.VPCs, func(v r53types.VPC) string { return aws.ToString(v.VPCId) }),
 	}, nil

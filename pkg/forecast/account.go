@@ -7,6 +7,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
@@ -19,8 +20,8 @@ type account struct {
 	// Both of these record where today's health differs from what the security groups would suggest.
 	failing map[probe]bool
 	passing map[poolTarget]bool
-	// listsInUse has an entry, which may be empty, for each check that a healthy target's connections meet today.
-	listsInUse map[ruleCheck][]string
+	// listsInUse has an entry, which may be empty, for each port on which a target is healthy today.
+	listsInUse map[nodePort]map[reach.Gate][]string
 }
 
 func newAccount(in balancer.Input) *account {

@@ -9,6 +9,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -28,7 +29,7 @@ func (a *account) applyBalancer(action balancer.Action) {
 		b.Listeners = append(b.Listeners, snapshot.Listener{ARN: placeholder(action), Tags: action.Tags, Certificates: member.Is([]string{})})
 		a.setListener(placeholder(action), action.ListenerSettings)
 	case balancer.CreateSecurityGroup:
-		everywhere := snapshot.Rule{Egress: true, Protocol: "-1", CIDR: anyIPv4} // as AWS starts each group
+		everywhere := snapshot.Rule{Egress: true, Protocol: "-1", CIDR: reach.AnyIPv4} // as AWS starts each group
 		group := snapshot.SecurityGroup{ID: placeholder(action), VPC: action.VPC, Tags: action.Tags, Rules: []snapshot.Rule{everywhere}}
 		a.Snapshot.SecurityGroups.Value = append(a.Snapshot.SecurityGroups.Value, group)
 	case balancer.Delete:

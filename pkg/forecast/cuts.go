@@ -3,12 +3,12 @@ package forecast
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -104,10 +104,10 @@ func (w *watch) compare(marked bool) {
 			switch _, watched := w.today[e]; {
 			case !watched:
 			case exists:
-				for _, source := range without(was.sources, r.admits) {
-					h := Harm{Now, r.id(), peer(source) + " is no longer admitted"}
+				for _, source := range without(was.walk.Sources, r.walk.Admits) {
+					h := Harm{Now, r.id(), source.Peer() + " is no longer admitted"}
 					if r.resource == was.resource && !slices.Contains(w.cuts, h) {
-						w.shutOut, w.shutOutSources = append(w.shutOut, h), append(w.shutOutSources, peer(source))
+						w.shutOut, w.shutOutSources = append(w.shutOut, h), append(w.shutOutSources, source.Peer())
 					}
 					w.cut(h)
 				}
@@ -163,8 +163,8 @@ func losses(was, now route) (why []string) {
 			why = append(why, fmt.Sprintf(format, args...))
 		}
 	}
-	add(was.internetFacing && !now.internetFacing, "it is no longer reachable from the internet")
-	add(!was.internetFacing && now.internetFacing && !now.sources.Cover(anyIPv4), "private clients would come from public addresses, which it may not admit")
+	add(was.walk.Public() && !now.walk.Public(), "it is no longer reachable from the internet")
+	add(!was.walk.Public() && now.walk.Public() && !now.walk.Sources.Cover(reach.AnyIPv4), "private clients would come from public addresses, which it may not admit")
 	if len(was.Nodes) == 0 {
 		return why // nothing behind the port serves today, so no change there can make it worse
 	}
@@ -172,31 +172,22 @@ func losses(was, now route) (why []string) {
 	add(was.Protocol != "" && was.Protocol != now.Protocol, "it changes from %s to %s, so clients meet another certificate, and theirs are handled differently", was.Protocol, now.Protocol)
 	add(!was.on(attribute.ProxyProtocol) && now.on(attribute.ProxyProtocol), "the nodes get a PROXY header, which kube-apiserver rejects")
 	add(was.on(attribute.ProxyProtocol) && !now.on(attribute.ProxyProtocol), "the nodes no longer get the PROXY header that they expect")
-	add(!was.on(attribute.PreserveClientIP) && now.on(attribute.PreserveClientIP) && !now.internetFacing, "with client addresses preserved, a node that is routed to itself can't connect")
-	add(!was.on(attribute.DenyIPv6Internet) && now.on(attribute.DenyIPv6Internet) && was.internetFacing, "IPv6 clients on the internet are shut out")
+	add(!was.on(attribute.PreserveClientIP) && now.on(attribute.PreserveClientIP) && !now.walk.Public(), "with client addresses preserved, a node that is routed to itself can't connect")
+	add(!was.on(attribute.DenyIPv6Internet) && now.on(attribute.DenyIPv6Internet) && was.walk.Public(), "IPv6 clients on the internet are shut out")
 	for _, id := range now.Nodes {
 		add(now.closed[id] > was.closed[id], "%s", closedReason(id))
 	}
 	for _, zone := range now.emptyZones {
 		add(!slices.Contains(was.emptyZones, zone), "cross-zone routing is off, and %s has no healthy node", zone)
 	}
-	for _, subnet := range now.privateSubnets {
-		add(!slices.Contains(was.privateSubnets, subnet), "%s has no route to an internet gateway", subnet)
+	for _, subnet := range now.walk.PrivateSubnets() {
+		add(!slices.ContainsFunc(was.walk.PrivateSubnets(), func(s snapshot.Subnet) bool { return s.ID == subnet.ID }), "%s has no route to an internet gateway", subnet.ID)
 	}
 	return why
 }
 
 func closedReason(instance string) string {
 	return instance + " passes its health check, but its security groups shut the traffic out"
-}
-
-// admits reports whether all that a rule let in is still let in. A security group's members are in the VPC.
-func (r *route) admits(source snapshot.Rule) bool {
-	if source.CIDR.IsValid() {
-		return r.sources.Cover(source.CIDR)
-	}
-	wholeVPC := len(r.vpc) > 0 && !slices.ContainsFunc(r.vpc, func(cidr netip.Prefix) bool { return cidr.Addr().Is4() && !r.sources.Cover(cidr) })
-	return slices.Contains(r.Admits, peer(source)) || r.sources.Cover(anyIPv4) || source.Group != "" && wholeVPC
 }
 
 // conclude judges where the change has ended.

@@ -78,9 +78,11 @@ func (a *account) expectedHealth(pool *member.Pool, t member.Target) member.Heal
 			return member.Healthy
 		}
 		return t.Health
-	case !slices.ContainsFunc(b.Subnets, func(m snapshot.Mapping) bool { return m.Zone == node.Zone }):
+	}
+	switch from := reach.Of(a.Snapshot, b); {
+	case !from.SendsToZoneOf(node):
 		return member.Unused
-	case !a.reaches(b, node, a.probeOf(pool, t).port, pool.IPv6):
+	case a.closureOf(from, from.Connect(node, a.probeOf(pool, t).port, pool.IPv6)) != openToAll:
 		return member.Unhealthy
 	}
 	return member.Healthy
@@ -92,36 +94,4 @@ func (a *account) userOf(pool *member.Pool) *snapshot.Balancer {
 		return a.balancer(g.Balancers[0])
 	}
 	return nil
-}
-
-func (a *account) firewall(b *snapshot.Balancer) reach.Balancer {
-	out := reach.Balancer{Groups: b.SecurityGroups, Rules: a.rules(b.SecurityGroups), InternetFacing: b.Scheme == spec.InternetFacing}
-	if network := a.Snapshot.Networks[b.VPC]; network != nil {
-		out.VPC = network.CIDRs
-	}
-	for _, subnet := range a.subnets(b) {
-		out.Subnets = append(out.Subnets, subnet.CIDR)
-	}
-	return out
-}
-
-func (a *account) subnets(b *snapshot.Balancer) []snapshot.Subnet {
-	network := a.Snapshot.Networks[b.VPC]
-	if network == nil {
-		return nil
-	}
-	return without(network.Subnets, func(s snapshot.Subnet) bool {
-		return !slices.ContainsFunc(b.Subnets, func(m snapshot.Mapping) bool { return m.Subnet == s.ID })
-	})
-}
-
-func (a *account) rules(groups []string) (rules reach.Rules) {
-	for _, g := range a.Snapshot.SecurityGroups.Value {
-		if slices.Contains(groups, g.ID) {
-			for _, r := range g.Rules {
-				rules = append(rules, r)
-			}
-		}
-	}
-	return rules
 }

@@ -93,15 +93,15 @@ func withoutIntent(s spec.Spec) spec.Spec {
 func (w *watch) keepsWaysIn(after []route) bool {
 	for _, was := range w.before {
 		for _, now := range after {
-			kept := len(was.sources) == 0 || slices.ContainsFunc(was.sources, now.admits) || slices.ContainsFunc(now.sources, was.admits)
+			kept := len(was.walk.Sources) == 0 || slices.ContainsFunc(was.walk.Sources, now.walk.Admits) || slices.ContainsFunc(now.walk.Sources, was.walk.Admits)
 			if now.entrances[0] == was.entrances[0] && !kept {
 				return false
 			}
 		}
 		for _, node := range member.Select(w.Members).Staying() {
 			for _, from := range w.rangesOf(node.Instance) {
-				admits := func(r route) bool { return r.TargetPort == was.TargetPort && w.admitsNode(r, node.Instance, from) }
-				samePort := func(r route) bool { return r.entrances[0] == was.entrances[0] && w.admitsNode(r, node.Instance, from) }
+				admits := func(r route) bool { return r.TargetPort == was.TargetPort && r.admitsNode(node.Instance, from) }
+				samePort := func(r route) bool { return r.entrances[0] == was.entrances[0] && r.admitsNode(node.Instance, from) }
 				if admits(was) && !slices.ContainsFunc(after, admits) && !slices.ContainsFunc(after, samePort) {
 					return false
 				}
@@ -113,7 +113,7 @@ func (w *watch) keepsWaysIn(after []route) bool {
 
 // rangesOf gives a node's address, and its subnet, in which its successor may get any address.
 func (a *account) rangesOf(node member.Instance) []netip.Prefix {
-	address := addressOf(node, false)
+	address := reach.Address(node, false)
 	ranges := []netip.Prefix{reach.Host(address)}
 	if network := a.Snapshot.Networks[node.VPC]; network != nil {
 		for _, subnet := range network.Subnets {
@@ -125,11 +125,8 @@ func (a *account) rangesOf(node member.Instance) []netip.Prefix {
 	return ranges
 }
 
-// admitsNode reports whether a port is known to admit a node. An internet-facing balancer sees it come from a NAT gateway.
-func (a *account) admitsNode(r route, node member.Instance, from netip.Prefix) bool {
-	if !r.internetFacing {
-		return r.sources.Cover(from) || r.sources.NameGroup(node.SecurityGroups)
-	}
-	network := a.Snapshot.Networks[node.VPC]
-	return network != nil && len(network.NATAddresses) > 0 && len(without(network.NATAddresses, r.sources.Cover)) == 0
+// admitsNode reports whether a port is known to admit a node.
+func (r *route) admitsNode(node member.Instance, from netip.Prefix) bool {
+	match, _ := r.walk.AdmitsNode(node, from)
+	return match.Sure
 }

@@ -2,17 +2,13 @@ package forecast
 
 import (
 	"cmp"
-	"maps"
-	"net/netip"
 	"reflect"
 	"slices"
 	"strconv"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/member"
-	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
-	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -58,40 +54,25 @@ type route struct {
 	// managed means that the cluster's spec decides who is behind it.
 	managed bool
 	// shared means that it may have other people's targets too.
-	shared         bool
-	sources        reach.Rules
-	vpc            []netip.Prefix
-	internetFacing bool
+	shared bool
+	// walk is empty for an external target group, whose balancer is not read.
+	walk reach.Path
 	// attributes are the target group's, and the balancer's where the group defers to it.
 	attributes map[string]string
 	// closed has the healthy nodes that some of the port's traffic can't reach, or all of it.
 	closed map[string]closure
-	// emptyZones have no healthy node, and can't borrow one. privateSubnets can't be reached from the internet.
-	emptyZones, privateSubnets []string
-	zonal                      bool
+	// emptyZones have no healthy node, and can't borrow one.
+	emptyZones []string
+	zonal      bool
 	// checkPort is 0 if the health check probes the port that serves.
 	checkPort int32
 }
 
-var (
-	anyIPv4 = netip.MustParsePrefix("0.0.0.0/0")
-	anyIPv6 = netip.MustParsePrefix("::/0")
-)
-
 // routes lists every port in the account as it is now.
 func (a *account) routes() (all []route) {
-	for _, b := range a.balancers() {
-		for _, l := range b.Listeners {
-			if l.Tags[names.TagTemporary] == "" {
-				all = append(all, a.listenerRoute(b, l))
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(a.Snapshot.Classics)) {
-		if c := a.Snapshot.Classics[name]; c != nil {
-			for _, port := range c.Ports {
-				all = append(all, a.classicRoute(c, port))
-			}
+	for _, b := range reach.Balancers(a.Snapshot) {
+		for _, path := range b.Paths() {
+			all = append(all, a.routeOf(path))
 		}
 	}
 	for _, ref := range member.ExternalPools(a.Spec, a.Members.Ledger) {
@@ -116,40 +97,32 @@ func (a *account) newRoute(resource, name, dnsName string, port int32) route {
 	return r
 }
 
-func (a *account) classicRoute(c *snapshot.Classic, port int32) route {
-	id := resource.Classic.Named(c.Name).String()
-	r := a.newRoute(id, id, c.DNSName, port)
-	r.shared, r.internetFacing, r.Nodes = true, c.Scheme == spec.InternetFacing, a.healthyNodes(a.pools[c.Name])
-	r.managed = slices.ContainsFunc(a.Spec.External, func(e spec.External) bool { return e.Classic == c.Name })
-	for _, l := range c.Listeners {
-		if l.Port == port {
-			r.Protocol, r.TargetPort, r.attributes = l.Protocol, l.InstancePort, map[string]string{attribute.ProxyProtocol: strconv.FormatBool(l.ProxyProtocol)}
-		}
+func (a *account) routeOf(path reach.Path) route {
+	r := a.newRoute(path.ID(a.Cluster).String(), string(path.ID(a.Cluster).Kind)+"/"+path.Name, path.DNSName, path.Port)
+	r.walk, r.Protocol, r.shared = path, path.Listener.Protocol, !a.Cluster.Owns(path.Listener.Tags)
+	r.managed = !r.shared || slices.ContainsFunc(a.Spec.External, func(e spec.External) bool { return path.LeadsTo(cmp.Or(e.Classic, e.TargetGroupARN)) })
+	for _, source := range path.Sources {
+		r.Admits = append(r.Admits, source.Peer())
 	}
-	r.admit(a.rules(c.SecurityGroups), len(c.SecurityGroups) == 0, false)
+	r.Admits = sortedSet(r.Admits)
+	if path.Classic != nil {
+		a.followClassic(&r, path.Classic)
+	} else if path.TargetGroup != nil {
+		a.followTargetGroup(&r, path.Balancer, path.TargetGroup)
+	}
 	return r
 }
 
-func (a *account) listenerRoute(b *snapshot.Balancer, l snapshot.Listener) route {
-	name := b.Name
-	if a.Cluster.Owns(b.Tags) {
-		name = b.Tags[names.TagBalancer]
-	}
-	r := a.newRoute(resource.Balancer.Named(name).String(), b.Name, b.DNSName, l.Port)
-	firewall := a.firewall(b)
-	r.Protocol, r.vpc, r.internetFacing = l.Protocol, firewall.VPC, firewall.InternetFacing
-	r.shared = !a.Cluster.Owns(l.Tags)
-	r.managed = !r.shared || slices.ContainsFunc(a.Spec.External, func(e spec.External) bool { return l.TargetGroup != "" && e.TargetGroupARN == l.TargetGroup })
-	r.admit(firewall.Rules, len(b.SecurityGroups) == 0, b.IPAddressType == spec.Dualstack)
-	for _, subnet := range a.subnets(b) {
-		if r.internetFacing && !subnet.Public {
-			r.privateSubnets = append(r.privateSubnets, subnet.ID)
+func (a *account) followClassic(r *route, c *snapshot.Classic) {
+	r.Nodes = a.healthyNodes(a.pools[c.Name])
+	for _, l := range c.Listeners {
+		if l.Port == r.walk.Port {
+			r.Protocol, r.TargetPort, r.attributes = l.Protocol, l.InstancePort, map[string]string{attribute.ProxyProtocol: strconv.FormatBool(l.ProxyProtocol)}
 		}
 	}
-	g := a.Snapshot.TargetGroups.ByARN(l.TargetGroup)
-	if g == nil {
-		return r
-	}
+}
+
+func (a *account) followTargetGroup(r *route, b reach.Balancer, g *snapshot.TargetGroup) {
 	r.attributes = merged(b.Attributes.Value, g.Attributes.Value)
 	if own := r.attributes[attribute.CrossZone]; own != "true" && own != "false" {
 		r.attributes[attribute.CrossZone] = b.Attributes.Value[attribute.CrossZone]
@@ -161,7 +134,7 @@ func (a *account) listenerRoute(b *snapshot.Balancer, l snapshot.Listener) route
 	for _, t := range a.healthyTargets(pool) {
 		node := a.instance(t.ID)
 		r.TargetPort, zones = t.Port, append(zones, node.Zone)
-		if closed := a.closureOf(b, l.Port, t, pool.IPv6, r.on(attribute.PreserveClientIP)); node.ID != "" && closed > r.closed[node.ID] {
+		if closed := a.closureOf(b, r.walk.Deliver(node, reach.TrafficTo(g, t.Port))); node.ID != "" && closed > r.closed[node.ID] {
 			r.closed[node.ID] = closed
 		}
 	}
@@ -171,30 +144,9 @@ func (a *account) listenerRoute(b *snapshot.Balancer, l snapshot.Listener) route
 			r.emptyZones = append(r.emptyZones, m.Zone)
 		}
 	}
-	return r
 }
 
 func (r *route) on(key string) bool { return r.attributes[key] == "true" }
-
-// admit works out who may connect. A balancer with no security group admits everyone.
-func (r *route) admit(rules reach.Rules, open, dualstack bool) {
-	r.sources = rules.Inbound(r.entrances[0].port)
-	if open {
-		r.sources = reach.Rules{{CIDR: anyIPv4}, {CIDR: anyIPv6}}
-	}
-	r.sources = without(r.sources, func(s snapshot.Rule) bool { return s.CIDR.Addr().Is6() && !dualstack })
-	for _, source := range r.sources {
-		r.Admits = append(r.Admits, peer(source))
-	}
-	r.Admits = sortedSet(r.Admits)
-}
-
-func peer(r snapshot.Rule) string {
-	if r.CIDR.IsValid() {
-		return r.CIDR.String()
-	}
-	return cmp.Or(r.PrefixList, r.Group)
-}
 
 // healthyTargets leaves out one whose next check will fail, so that the step which causes that is the one to be marked.
 func (a *account) healthyTargets(pool *member.Pool) []member.Target {

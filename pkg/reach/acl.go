@@ -9,19 +9,6 @@ import (
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
-// ACL is a network ACL. Unlike a security group it can deny, and it keeps no state, so replies need rules of their own.
-type ACL struct {
-	ID      string
-	Entries []ACLEntry
-}
-
-// ACLEntry is one rule of an ACL. Of those that match a packet, the one with the lowest number decides.
-type ACLEntry struct {
-	snapshot.Rule
-	Number int32
-	Allow  bool
-}
-
 // catchAll is the number that EC2 gives the last rule of every ACL, which the console shows as *.
 const catchAll = 32767
 
@@ -30,8 +17,8 @@ type Ports struct{ From, To int32 }
 
 // The ports that connections are made from, and that replies therefore go to.
 var (
-	ClientPorts   = Ports{32768, 60999} // Linux's
-	BalancerPorts = Ports{1024, 65535}
+	clientPorts   = Ports{32768, 60999} // Linux's
+	balancerPorts = Ports{1024, 65535}
 )
 
 func (p Ports) String() string {
@@ -66,21 +53,21 @@ func (d Denial) String() string {
 	return fmt.Sprintf("%s denies %s%s", rule, extent, traffic)
 }
 
-// Accepting lists what the ACL drops of connections from a peer to a port in its subnet.
-func (a ACL) Accepting(peer netip.Prefix, port int32, peerPorts Ports) []Denial {
-	return append(a.denials(false, peer, Ports{port, port}), a.denials(true, peer, peerPorts)...)
+// accepting lists what the ACL drops of connections from a peer to a port in its subnet.
+func accepting(a *snapshot.ACL, peer netip.Prefix, port int32, peerPorts Ports) []Denial {
+	return append(denials(a, false, peer, Ports{port, port}), denials(a, true, peer, peerPorts)...)
 }
 
-// Connecting lists what the ACL drops of connections from its subnet to a peer's port.
-func (a ACL) Connecting(peer netip.Prefix, port int32, ownPorts Ports) []Denial {
-	return append(a.denials(true, peer, Ports{port, port}), a.denials(false, peer, ownPorts)...)
+// connecting lists what the ACL drops of connections from its subnet to a peer's port.
+func connecting(a *snapshot.ACL, peer netip.Prefix, port int32, ownPorts Ports) []Denial {
+	return append(denials(a, true, peer, Ports{port, port}), denials(a, false, peer, ownPorts)...)
 }
 
 // denials has at most one entry. The answer can only change where a rule's range of
 // addresses or ports begins or ends, so trying those places is as good as trying every packet.
-func (a ACL) denials(egress bool, peer netip.Prefix, ports Ports) []Denial {
-	entries := slices.DeleteFunc(slices.Clone(a.Entries), func(e ACLEntry) bool { return e.Egress != egress || !e.CIDR.Overlaps(peer) })
-	slices.SortFunc(entries, func(a, b ACLEntry) int { return cmp.Compare(a.Number, b.Number) })
+func denials(a *snapshot.ACL, egress bool, peer netip.Prefix, ports Ports) []Denial {
+	entries := slices.DeleteFunc(slices.Clone(a.Entries), func(e snapshot.ACLEntry) bool { return e.Egress != egress || !e.CIDR.Overlaps(peer) })
+	slices.SortFunc(entries, func(a, b snapshot.ACLEntry) int { return cmp.Compare(a.Number, b.Number) })
 	addresses, numbers := []netip.Addr{peer.Masked().Addr()}, []int32{ports.From}
 	for _, e := range entries {
 		addresses, numbers = append(addresses, e.CIDR.Masked().Addr(), lastAddress(e.CIDR).Next()), append(numbers, e.From, e.To+1)
@@ -91,7 +78,7 @@ func (a ACL) denials(egress bool, peer netip.Prefix, ports Ports) []Denial {
 	denial := Denial{Egress: egress, Peer: peer, Ports: ports}
 	for _, address := range addresses {
 		for _, port := range numbers {
-			switch at := slices.IndexFunc(entries, func(e ACLEntry) bool { return e.CIDR.Contains(address) && e.Opens(port) }); {
+			switch at := slices.IndexFunc(entries, func(e snapshot.ACLEntry) bool { return e.CIDR.Contains(address) && e.Opens(port) }); {
 			case at < 0:
 				denial.Number = cmp.Or(denial.Number, catchAll)
 			case entries[at].Allow:

@@ -1,72 +1,107 @@
 package reach
 
 import (
+	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 
+	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
+	"github.com/fairlead/fairlead/pkg/spec"
 )
 
-// Balancer is a load balancer as the security groups between it and the nodes see it.
+// Balancer is an NLB, an ALB or a Classic balancer, with what the snapshot says of its surroundings.
 type Balancer struct {
-	// Groups are its security groups, and Rules are theirs. A balancer with no group filters nothing.
-	Groups []string
-	Rules  Rules
-	// Subnets has the IPv4 range of each of its subnets, and VPC has all the ranges of its VPC.
-	Subnets, VPC   []netip.Prefix
-	InternetFacing bool
+	snapshot.Balancer
+	// Classic is nil for an NLB or an ALB. A Classic balancer's VPC and subnets are not read.
+	Classic *snapshot.Classic
+	// Network is empty if its VPC was not read.
+	Network snapshot.Network
+	aws     snapshot.Snapshot
 }
 
-// AdmittedBy reports whether a node's rules let the balancer in on a port, from each of its subnets.
-// The balancer's own addresses change without notice, so a rule for any part of a subnet counts.
-func (b Balancer) AdmittedBy(node Rules, port int32, ipv6 bool) bool {
-	rules := node.Inbound(port)
-	if rules.NamePrefixList() || rules.NameGroup(b.Groups) {
-		return true
+// Of places an NLB or an ALB in its snapshot.
+func Of(s snapshot.Snapshot, b *snapshot.Balancer) Balancer {
+	return Balancer{Balancer: *b, Network: *cmp.Or(s.Networks[b.VPC], &snapshot.Network{}), aws: s}
+}
+
+func ofClassic(s snapshot.Snapshot, c *snapshot.Classic) Balancer {
+	b := Of(s, &snapshot.Balancer{Name: c.Name, Alias: c.Alias, Scheme: c.Scheme, State: "active", SecurityGroups: c.SecurityGroups})
+	b.Classic = c
+	for _, port := range c.Ports {
+		b.Listeners = append(b.Listeners, snapshot.Listener{ListenerSettings: snapshot.ListenerSettings{Port: port}})
 	}
-	for _, subnet := range b.Subnets {
-		if !slices.ContainsFunc(rules, func(r snapshot.Rule) bool {
-			if ipv6 {
-				return r.CIDR.Addr().Is6() && slices.ContainsFunc(b.VPC, r.CIDR.Overlaps)
-			}
-			return r.CIDR.Overlaps(subnet)
-		}) {
-			return false
+	return b
+}
+
+// Balancers lists all that exist, by name, with the Classic ones last.
+func Balancers(s snapshot.Snapshot) (all []Balancer) {
+	for _, name := range slices.Sorted(maps.Keys(s.Balancers)) {
+		if b := s.Balancers[name]; b != nil {
+			all = append(all, Of(s, b))
 		}
 	}
-	return true
-}
-
-// SendsTo reports whether the balancer's own rules let it out to a port of a node with this address and these groups.
-func (b Balancer) SendsTo(address netip.Addr, groups []string, port int32) bool {
-	rules := b.Rules.Outbound(port)
-	return len(b.Groups) == 0 || rules.NamePrefixList() || rules.NameGroup(groups) || rules.Cover(Host(address))
-}
-
-// ClientsShutOut is for a listener that preserves client addresses. It finds clients that the balancer admits and
-// the node does not. A rule that names the balancer's group admits them all, whatever address they show.
-func (b Balancer) ClientsShutOut(node Rules, listenerPort, targetPort int32, ipv6 bool) (clients netip.Prefix, found bool) {
-	rules := node.Inbound(targetPort)
-	if rules.NamePrefixList() || rules.NameGroup(b.Groups) {
-		return netip.Prefix{}, false
-	}
-	// With no group on the balancer, the node's rules are the only list of who may connect. That list
-	// is surely wrong only if the balancer faces the internet and the list names nothing outside the VPC.
-	if len(b.Groups) == 0 && b.InternetFacing && !slices.ContainsFunc(rules, b.outsideVPC) {
-		return netip.PrefixFrom(netip.IPv4Unspecified(), 0), true
-	}
-	for _, source := range b.Rules.Inbound(listenerPort) {
-		// ELB does not preserve an address of another family than the target's.
-		if source.CIDR.IsValid() && source.CIDR.Addr().Is6() == ipv6 && !rules.Cover(source.CIDR) {
-			return source.CIDR, true
+	for _, name := range slices.Sorted(maps.Keys(s.Classics)) {
+		if c := s.Classics[name]; c != nil {
+			all = append(all, ofClassic(s, c))
 		}
 	}
-	return netip.Prefix{}, false
+	return all
 }
 
-func (b Balancer) outsideVPC(r snapshot.Rule) bool {
-	return !slices.ContainsFunc(b.VPC, func(vpc netip.Prefix) bool { return Covers(vpc, r.CIDR) })
+// At finds the balancer that has a DNS name.
+func At(s snapshot.Snapshot, dnsName string) (Balancer, bool) {
+	for _, b := range Balancers(s) {
+		if dnsName != "" && b.DNSName == dnsName {
+			return b, true
+		}
+	}
+	return Balancer{}, false
 }
 
-// Host is the range that holds one address.
-func Host(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
+// ID names a cluster's own balancer as its spec does, and any other as AWS does.
+func (b Balancer) ID(cluster names.Cluster) resource.ID {
+	switch {
+	case b.Classic != nil:
+		return resource.Classic.Named(b.Name)
+	case cluster.Owns(b.Tags):
+		return resource.Balancer.Named(b.Tags[names.TagBalancer])
+	}
+	return resource.Balancer.Named(b.Name)
+}
+
+// Routes reports whether AWS has the balancer in service. An impaired one still routes, though it can't scale.
+func (b Balancer) Routes() bool { return b.State == "active" || b.State == "active_impaired" }
+
+// Public reports whether the balancer is internet-facing.
+func (b Balancer) Public() bool { return b.Scheme == spec.InternetFacing }
+
+// Filtered reports whether the balancer has a security group. Without one it lets everything in and out.
+func (b Balancer) Filtered() bool { return len(b.SecurityGroups) > 0 }
+
+// HasFamily reports whether the balancer has an address that a client at this one can connect to.
+func (b Balancer) HasFamily(client netip.Addr) bool {
+	return !client.Is6() || b.IPAddressType == spec.Dualstack
+}
+
+// SendsToZoneOf reports whether a node is where the balancer sends traffic. A target in another VPC gets it from every zone.
+func (b Balancer) SendsToZoneOf(node member.Instance) bool {
+	return node.VPC != b.VPC || slices.ContainsFunc(b.Subnets, func(m snapshot.Mapping) bool { return m.Zone == node.Zone })
+}
+
+// PrivateSubnets lists those of an internet-facing balancer that have no route to an internet gateway.
+func (b Balancer) PrivateSubnets() []snapshot.Subnet {
+	return slices.DeleteFunc(b.subnets(), func(s snapshot.Subnet) bool { return s.Public || !b.Public() })
+}
+
+func (b Balancer) subnets() (found []snapshot.Subnet) {
+	for _, m := range b.Subnets {
+		if subnet, exists := b.Network.Subnet(m.Subnet); exists {
+			found = append(found, subnet)
+		}
+	}
+	return found
+}

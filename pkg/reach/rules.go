@@ -1,5 +1,3 @@
-// Package reach answers one question, for the planners and for doctor alike: can this source reach that TCP port?
-// It is pure: no SDK, no I/O and no clock.
 package reach
 
 import (
@@ -7,7 +5,17 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/snapshot"
+	"github.com/fairlead/fairlead/pkg/spec"
 )
+
+// The ranges that hold every address.
+var (
+	AnyIPv4 = netip.MustParsePrefix("0.0.0.0/0")
+	AnyIPv6 = netip.MustParsePrefix("::/0")
+)
+
+// Host is the range that holds one address.
+func Host(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
 
 // Covers reports whether every address of inner is in outer.
 func Covers(outer, inner netip.Prefix) bool {
@@ -17,13 +25,64 @@ func Covers(outer, inner netip.Prefix) bool {
 // Rules are those of all the security groups on one network interface. Any one of them is enough to allow a connection.
 type Rules []snapshot.Rule
 
+// RulesOf lists the rules of some security groups.
+func RulesOf(s snapshot.Snapshot, groups ...string) (rules Rules) {
+	for _, id := range groups {
+		g, _ := s.SecurityGroup(id)
+		rules = append(rules, g.Rules...)
+	}
+	return rules.expand(s.PrefixLists)
+}
+
+// expand replaces each rule that names one of these prefix lists with a rule for each of the list's entries.
+func (rules Rules) expand(prefixLists map[string][]netip.Prefix) (expanded Rules) {
+	for _, r := range rules {
+		entries, known := prefixLists[r.PrefixList]
+		if !known {
+			expanded = append(expanded, r)
+		}
+		for _, cidr := range entries {
+			r.PrefixList = ""
+			expanded = append(expanded, r.With(cidr))
+		}
+	}
+	return expanded
+}
+
+// Allowing gives a rule for a port each peer that an entry of a spec's allow stands for.
+func Allowing(port snapshot.Rule, source spec.Source, network *snapshot.Network, dualstack bool) (rules Rules) {
+	switch {
+	case source.VPC:
+		for _, cidr := range network.CIDRs {
+			if cidr.Addr().Is4() || dualstack {
+				rules = append(rules, port.With(cidr))
+			}
+		}
+	case source.NATGateways:
+		for _, address := range network.NATAddresses {
+			rules = append(rules, port.With(address))
+		}
+	default:
+		port.CIDR, port.PrefixList, port.Group = source.CIDR, source.PrefixList, source.SecurityGroup
+		rules = append(rules, port)
+	}
+	return rules
+}
+
+// Sources lists who may reach a port of a balancer with these security groups. With none, everyone may.
+func Sources(s snapshot.Snapshot, groups []string, port int32) Rules {
+	if len(groups) == 0 {
+		return Rules{{CIDR: AnyIPv4}, {CIDR: AnyIPv6}}
+	}
+	return RulesOf(s, groups...).Inbound(port)
+}
+
 // Inbound lists the rules that let something in on a port.
 func (rules Rules) Inbound(port int32) Rules {
 	return slices.DeleteFunc(slices.Clone(rules), func(r snapshot.Rule) bool { return r.Egress || !r.Opens(port) })
 }
 
-// Outbound lists the rules that let something out to a port.
-func (rules Rules) Outbound(port int32) Rules {
+func (rules Rules) outbound(port int32) Rules {
 	return slices.DeleteFunc(slices.Clone(rules), func(r snapshot.Rule) bool { return !r.Egress || !r.Opens(port) })
 }
 
@@ -37,39 +96,28 @@ func (rules Rules) NameGroup(groups []string) bool {
 	return slices.ContainsFunc(rules, func(r snapshot.Rule) bool { return slices.Contains(groups, r.Group) })
 }
 
-// NamePrefixList reports whether a rule's peer is a prefix list whose entries are not known. This package assumes
-// that such a list holds whatever is asked about; a caller that has read the entries calls Expand first.
-func (rules Rules) NamePrefixList() bool {
-	return slices.ContainsFunc(rules, func(r snapshot.Rule) bool { return r.PrefixList != "" })
+// Match is whether security group rules let some traffic through.
+type Match struct {
+	// Sure means that a rule's CIDR or security group does.
+	Sure bool
+	// PrefixLists are the lists that the rules name, and whose entries have not been read. Any of them may.
+	PrefixLists []string
 }
 
-// PrefixLists lists the prefix lists that the rules name.
-func (rules Rules) PrefixLists() (ids []string) {
+// Passes takes a prefix list on trust. A caller that would cut traffic if the list let it down asks for Sure.
+func (m Match) Passes() bool { return m.Sure || len(m.PrefixLists) > 0 }
+
+func (rules Rules) match(sure bool) Match {
+	m := Match{Sure: sure}
 	for _, r := range rules {
 		if r.PrefixList != "" {
-			ids = append(ids, r.PrefixList)
+			m.PrefixLists = append(m.PrefixLists, r.PrefixList)
 		}
 	}
-	return ids
+	return m
 }
 
-// WithoutPrefixLists leaves out each rule that names a prefix list, but for those of the lists to keep.
-// It is for a caller that would cut traffic if it wrongly took a list to hold an address.
-func (rules Rules) WithoutPrefixLists(keep ...string) Rules {
-	return slices.DeleteFunc(slices.Clone(rules), func(r snapshot.Rule) bool { return r.PrefixList != "" && !slices.Contains(keep, r.PrefixList) })
-}
-
-// Expand replaces each rule that names one of these prefix lists with a rule for each of the list's entries.
-func (rules Rules) Expand(prefixLists map[string][]netip.Prefix) (expanded Rules) {
-	for _, r := range rules {
-		entries, known := prefixLists[r.PrefixList]
-		if !known {
-			expanded = append(expanded, r)
-		}
-		for _, cidr := range entries {
-			r.PrefixList, r.CIDR = "", cidr
-			expanded = append(expanded, r)
-		}
-	}
-	return expanded
+// Admit matches a peer with this address and these security groups.
+func (rules Rules) Admit(address netip.Addr, groups []string) Match {
+	return rules.match(rules.Cover(Host(address)) || rules.NameGroup(groups))
 }

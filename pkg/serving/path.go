@@ -2,10 +2,8 @@ package serving
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
@@ -13,34 +11,11 @@ import (
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
-// state is what a look shows of a path. The later states are the worse ones.
-type state int
-
-const (
-	whole state = iota
-	// unused is a listener that clients don't rely on yet: they still use the other side of a migration, which lacks its port.
-	unused
-	unread
-	broken
-)
-
-// outcome is how far a client would get. Its zero is a whole path.
-type outcome struct {
-	state  state
-	reason string
-}
-
-func brokenBy(format string, args ...any) outcome {
-	return outcome{broken, fmt.Sprintf(format, args...)}
-}
-
-func notRead(what string) outcome { return outcome{unread, what + " could not be read"} }
-
 // path is one way in to the cluster: a name and a port, or an external pool.
 type path struct {
 	// parts are the ids of the spec's entries that it is made of.
 	parts []string
-	outcome
+	reach.Outcome
 }
 
 func (in Input) paths() (paths []path) {
@@ -75,33 +50,25 @@ func (in Input) paths() (paths []path) {
 
 // superseded reports whether a record of a balancer that is being replaced belongs to its successor, or has gone with it.
 func (in Input) superseded(b spec.LoadBalancer, record spec.Record) bool {
-	live, read := in.Snapshot.Balancers[in.awsName(b)]
+	live, read := in.Snapshot.Balancers[in.LiveName(b)]
 	return slices.ContainsFunc(in.Spec.LoadBalancers, func(next spec.LoadBalancer) bool {
-		replaces := next.Replaces != nil && (next.Replaces.LoadBalancer == b.Name || next.Replaces.LoadBalancer == in.awsName(b))
+		replaces := next.Replaces != nil && (next.Replaces.LoadBalancer == b.Name || next.Replaces.LoadBalancer == in.LiveName(b))
 		return replaces && (slices.Contains(next.DNS, record) || read && live == nil)
 	})
 }
 
-// awsName is the ledger's, if it has one: an edit of the spec's awsName does not rename a balancer that exists.
-func (in Input) awsName(b spec.LoadBalancer) string {
-	if at := slices.IndexFunc(in.Ledger, func(e balancer.Entry) bool { return e.Name == b.Name }); at >= 0 {
-		return in.Ledger[at].AWSName
-	}
-	return cmp.Or(b.AWSName, in.Cluster.Balancer(b.Name))
-}
-
-// followRecord gives the worst outcome of a name's record sets, since a client may use any of them.
-func (in Input) followRecord(b spec.LoadBalancer, record spec.Record, port int32) (worst outcome) {
+// followRecord gives the worst reach.Outcome of a name's record sets, since a client may use any of them.
+func (in Input) followRecord(b spec.LoadBalancer, record spec.Record, port int32) (worst reach.Outcome) {
 	id := resource.Record.Named(record.Name).String()
 	sets, read := in.Snapshot.Records[record]
 	switch {
 	case !read:
-		return notRead(id)
+		return reach.NotRead(id)
 	case len(sets) == 0:
-		return brokenBy("%s does not exist in %s", id, record.ZoneID)
+		return reach.BrokenBy("%s does not exist in %s", id, record.ZoneID)
 	}
 	for _, set := range sets {
-		if o := in.followAddress(b, id, set.Target, port); o.state > worst.state {
+		if o := in.followAddress(b, id, set.Target, port); o.State > worst.State || worst == (reach.Outcome{}) {
 			worst = o
 		}
 	}
@@ -109,79 +76,56 @@ func (in Input) followRecord(b spec.LoadBalancer, record spec.Record, port int32
 }
 
 // followEndpoint is for a balancer with no record. Its endpoint parameter says which name clients were given.
-func (in Input) followEndpoint(b spec.LoadBalancer, port int32) outcome {
+func (in Input) followEndpoint(b spec.LoadBalancer, port int32) reach.Outcome {
 	parameter := in.Cluster.Deployment.Parameter(names.Endpoints, in.Cluster.Name, b.Name)
 	address := in.Snapshot.Parameters.Value[parameter]
-	if _, used := in.balancerAt(address); used {
+	if _, used := reach.At(in.Snapshot, address); used {
 		return in.followAddress(b, resource.Parameter.Named(parameter).String(), address, port)
 	}
 	id := resource.Balancer.Named(b.Name).String()
-	switch live, read := in.Snapshot.Balancers[in.awsName(b)]; {
+	switch live, read := in.Snapshot.Balancers[in.LiveName(b)]; {
 	case live != nil && in.Cluster.Owns(live.Tags):
 		return in.followAddress(b, id, live.DNSName, port)
 	case !read:
-		return notRead(id)
+		return reach.NotRead(id)
 	case !in.Snapshot.Parameters.OK:
-		return notRead(resource.Parameter.Named(parameter).String())
+		return reach.NotRead(resource.Parameter.Named(parameter).String())
 	}
-	return brokenBy("%s does not exist", id)
+	return reach.BrokenBy("%s does not exist", id)
 }
 
 // followAddress follows a DNS name to a balancer, which may be either side of a migration, and on through a port.
-func (in Input) followAddress(b spec.LoadBalancer, from, address string, port int32) outcome {
-	live, found := in.balancerAt(address)
+func (in Input) followAddress(b spec.LoadBalancer, from, address string, port int32) reach.Outcome {
+	live, found := reach.At(in.Snapshot, address)
 	if !found {
 		if in.balancerUnread() {
-			return notRead("the balancer behind " + from)
+			return reach.NotRead("the balancer behind " + from)
 		}
-		return brokenBy("%s leads to %s, which is not one of the cluster's balancers", from, cmp.Or(address, "plain addresses or a routing policy"))
+		return reach.BrokenBy("%s leads to %s, which is not one of the cluster's balancers", from, cmp.Or(address, "plain addresses or a routing policy"))
 	}
-	targets, listens := live.targets[port]
-	sharesAPort := slices.ContainsFunc(b.Listeners, func(l spec.Listener) bool { _, has := live.targets[l.Port]; return has })
-	switch {
-	case !listens && live.name != in.awsName(b) && sharesAPort:
-		return outcome{state: unused}
-	case !live.active:
-		return brokenBy("%s is not active", live.id)
-	case !listens:
-		return brokenBy("%s has no listener that forwards port %d", live.id, port)
-	case len(live.securityGroups) > 0 && in.Snapshot.SecurityGroups.OK && len(in.rules(live.securityGroups).Inbound(port)) == 0:
-		return brokenBy("the security groups of %s admit nobody on port %d", live.id, port)
+	walked := live.Walk(port)
+	sharesAPort := slices.ContainsFunc(b.Listeners, func(l spec.Listener) bool { return live.Walk(l.Port).Forwards() })
+	if !walked.Forwards() && live.Name != in.LiveName(b) && sharesAPort {
+		return unused
 	}
-	o := followTargets(targets, fmt.Sprintf("port %d of %s", port, live.id))
-	if o.state == whole && len(live.securityGroups) > 0 && !in.Snapshot.SecurityGroups.OK {
-		return notRead("the security groups of " + live.id)
-	}
-	return o
+	return walked.Outcome(in.Cluster)
 }
 
-func followExternal(pool member.Pool) outcome {
+// unused is the outcome for a listener that clients don't rely on yet: they still use the other side of a migration, which lacks its port.
+var unused = reach.Outcome{State: reach.Whole, Reason: "it is not in use yet"}
+
+// balancerUnread reports whether a failed read could be hiding a balancer.
+func (in Input) balancerUnread() bool {
+	return slices.ContainsFunc(in.Query().Balancers, func(name string) bool { _, read := in.Snapshot.Balancers[name]; return !read }) ||
+		slices.ContainsFunc(in.Members.Snapshot.Pools, func(pool member.Pool) bool { return pool.Ref.Classic && !pool.Exists.OK })
+}
+
+func followExternal(pool member.Pool) reach.Outcome {
 	switch {
 	case !pool.Exists.OK:
-		return notRead(pool.String())
+		return reach.NotRead(pool.String())
 	case !pool.Exists.Value:
-		return brokenBy("%s does not exist", pool)
+		return reach.BrokenBy("%s does not exist", pool)
 	}
-	return followTargets(pool.Targets, pool.String())
-}
-
-func followTargets(targets member.Known[[]member.Target], of string) outcome {
-	switch {
-	case !targets.OK:
-		return notRead("the targets of " + of)
-	case member.Count(targets.Value, member.Healthy) == 0:
-		return brokenBy("%s has no healthy target", of)
-	}
-	return outcome{}
-}
-
-func (in Input) rules(groups []string) (rules reach.Rules) {
-	for _, g := range in.Snapshot.SecurityGroups.Value {
-		if slices.Contains(groups, g.ID) {
-			for _, r := range g.Rules {
-				rules = append(rules, r)
-			}
-		}
-	}
-	return rules
+	return reach.ToTargets(pool.Targets, pool.String())
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -95,24 +96,24 @@ func Judge(in Input) Result {
 	result := Result{Verdict: Serving, Past: Past{Voters: in.Past.Voters}}
 	reasons := map[Verdict]string{}
 	for _, p := range paths {
-		wasWhole := true
+		wasWhole, whole := true, p.State == reach.Whole && p.Outcome != unused
 		for _, part := range p.parts {
 			known := slices.Contains(in.Past.Proven, part)
-			if wasWhole = wasWhole && known; known || p.state == whole {
+			if wasWhole = wasWhole && known; known || whole {
 				result.Past.Proven = append(result.Past.Proven, part)
 			}
 		}
 		verdict := Serving
 		switch {
-		case p.state == unread:
+		case p.State == reach.Unread:
 			verdict = Unknown
-		case p.state == broken && wasWhole:
+		case p.State == reach.Broken && wasWhole:
 			verdict = Down
-		case p.state == broken:
+		case p.State == reach.Broken:
 			verdict = Starting
 		}
-		reasons[verdict] = cmp.Or(reasons[verdict], p.reason)
-		result.Starting = result.Starting || !wasWhole && p.state != whole
+		reasons[verdict] = cmp.Or(reasons[verdict], p.Reason)
+		result.Starting = result.Starting || !wasWhole && !whole
 	}
 	slices.Sort(result.Past.Proven)
 	result.Past.Proven = slices.Compact(result.Past.Proven)

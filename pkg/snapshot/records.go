@@ -33,3 +33,12 @@ func (rs Records) Read(r spec.Record) bool {
 func (rs Records) Any(of []spec.Record, match func(RecordSet) bool) bool {
 	return slices.ContainsFunc(of, func(r spec.Record) bool { return slices.ContainsFunc(rs[r], match) })
 }
+
+// HostedZone says who can resolve the records of a Route 53 zone.
+type HostedZone struct {
+	Private bool
+	VPCs    []string
+}
+
+// AnswersIn reports whether a VPC's resolver finds the zone's records.
+func (z HostedZone) AnswersIn(vpc string) bool { return !z.Private || slices.Contains(z.VPCs, vpc) }

@@ -3,6 +3,10 @@
 package snapshot
 
 import (
+	"cmp"
+	"maps"
+	"net/netip"
+
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -27,6 +31,20 @@ type Snapshot struct {
 	Traffic     map[Meter]Traffic
 	Attachments member.Known[[]member.Group]
 	Dependents  member.Known[Dependents]
+
+	// Only doctor reads these, by id. It also reads each subnet's ACL and route table.
+	PrefixLists map[string][]netip.Prefix
+	HostedZones map[string]HostedZone
+}
+
+// Add takes from another read the balancers that this one lacks, and all that they use.
+func (s *Snapshot) Add(more Snapshot) {
+	maps.Copy(s.Balancers, more.Balancers)
+	maps.Copy(s.TargetGroups, more.TargetGroups)
+	for vpc, network := range more.Networks {
+		s.Networks[vpc] = cmp.Or(s.Networks[vpc], network)
+	}
+	s.SecurityGroups.Value = append(s.SecurityGroups.Value, more.SecurityGroups.Value...)
 }
 
 // Dependents is what may lead clients to a balancer without being part of it.

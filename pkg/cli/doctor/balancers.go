@@ -6,8 +6,8 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
-	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -26,9 +26,10 @@ func (c *checker) balancer(want spec.LoadBalancer) {
 			c.record(r, want, live)
 			c.zone(r, live)
 		}
-		c.state(here, live)
+		own := reach.Of(c.Snapshot, live)
+		c.state(here, own)
 		for _, l := range want.Listeners {
-			e := entrance{listener: resource.ListenerOf(want.Name, l.Port), balancer: live, join: l.Join}
+			e := entrance{own.Walk(l.Port), resource.ListenerOf(want.Name, l.Port), l.Join}
 			c.ownIngress(e, l)
 			c.clientNetwork(e)
 			c.listener(e, want, l)
@@ -36,54 +37,40 @@ func (c *checker) balancer(want spec.LoadBalancer) {
 	}
 }
 
-func (c *checker) state(here check, live *snapshot.Balancer) {
-	switch live.State {
-	case "active":
-		if c.group(func() { c.publicSubnets(here, live) }) {
-			here.ok("%s, %s, in %s", live.State, live.Scheme, term.Count(len(live.Subnets), "zone"))
-		}
-	case "provisioning":
+func (c *checker) state(here check, live reach.Balancer) {
+	reason := cmp.Or(live.Reason, "no reason given")
+	switch private := live.PrivateSubnets(); {
+	case live.State == "provisioning":
 		here.broken("wait: a new balancer takes a few minutes", "AWS is still provisioning it")
-	default:
-		here.broken("check that its subnets have free addresses, then ask AWS", "AWS reports it as %s: %s", live.State, cmp.Or(live.Reason, "no reason given"))
-	}
-}
-
-// publicSubnets is the rough check that stands in when the routes could not be read.
-func (c *checker) publicSubnets(here check, live *snapshot.Balancer) {
-	if _, read := c.Subnets[live.VPC]; read || live.Scheme != spec.InternetFacing {
-		return
-	}
-	for _, subnet := range c.network(live).Subnets {
-		if hasSubnet(live, subnet.ID) && !subnet.Public {
+	case !live.Routes():
+		here.broken("check that its subnets have free addresses, then ask AWS", "AWS reports it as %s: %s", live.State, reason)
+	case len(private) > 0 && len(live.SubnetsWithPaths()) == 0: // the rough check that stands in when the routes could not be read
+		for _, subnet := range private {
 			here.broken("give the subnet that route, or choose public subnets", "it is internet-facing, but %s has no route to an internet gateway", subnet.ID)
 		}
+	case live.State != "active":
+		here.note("it routes, but AWS reports it as %s: %s; check that its subnets have free addresses", live.State, reason)
+	default:
+		here.ok("%s, %s, in %s", live.State, live.Scheme, term.Count(len(live.Subnets), "zone"))
 	}
-}
-
-func hasSubnet(live *snapshot.Balancer, id string) bool {
-	return slices.ContainsFunc(live.Subnets, func(m snapshot.Mapping) bool { return m.Subnet == id })
 }
 
 func (c *checker) listener(e entrance, want spec.LoadBalancer, l spec.Listener) {
-	here := c.check("listener", e.listener)
-	found := slices.IndexFunc(e.balancer.Listeners, func(live snapshot.Listener) bool { return live.Port == l.Port })
-	if found < 0 {
+	switch here, g := c.check("listener", e.id), e.TargetGroup; {
+	case e.Listener == nil:
 		here.broken(c.selfRepair, "nothing listens on the port, and the listener must be created")
-		return
-	}
-	switch g := targetGroupOf(c.Snapshot, e.balancer.Listeners[found]); {
 	case here.brokenByFinding(here.on, finding.ListenerConflict):
 	case g == nil:
 		here.broken(c.selfRepair, "it forwards to no single target group, and must be pointed back")
 	case c.Cluster.Owns(g.Tags):
-		pool := resource.TargetGroup.Named(g.Name)
+		pool, traffic := g.ResourceID(), reach.TrafficTo(g, g.Port)
+		traffic.PreserveClientIP = l.PreserveClientIP // which Fairlead leaves off while the nodes would shut clients out
 		here.ok("forwards to %s", pool)
 		c.targets(pool, g.Targets.Value)
-		c.nodeRules(e, want, g, l.PreserveClientIP)
-		c.nodeNetwork(e, g, l.PreserveClientIP)
+		c.nodeRules(e, want, traffic)
+		c.nodeNetwork(e, pool, traffic)
 		c.health(pool, g.Targets.Value, g.HealthCheck.Protocol != spec.TCP)
-	case !here.brokenByFinding(resource.TargetGroup.Named(g.Name), finding.NameTaken):
+	case !here.brokenByFinding(g.ResourceID(), finding.NameTaken):
 		here.broken(c.selfRepair, "it forwards to target-group/%s, which is not this cluster's, and must be pointed back", g.Name)
 	}
 }

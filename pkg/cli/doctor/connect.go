@@ -11,7 +11,6 @@ import (
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
-	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -93,7 +92,7 @@ func (in Input) Endpoints() (all []Endpoint) {
 		e := Endpoint{Balancer: resource.Balancer.Named(want.Name), DNSName: live.DNSName, Internal: live.Scheme == spec.Internal}
 		e.Records = slices.DeleteFunc(slices.Clone(want.DNS), func(r spec.Record) bool { return strings.HasPrefix(r.Name, "*") })
 		for _, l := range want.Listeners {
-			if slices.ContainsFunc(live.Listeners, func(o snapshot.Listener) bool { return o.Port == l.Port }) {
+			if reach.Of(in.Snapshot, live).Walk(l.Port).Listener != nil {
 				e.Ports = append(e.Ports, Port{l.Port, in.isAPI(l.TargetPort) || answersReadyz(l)})
 			}
 		}
@@ -101,15 +100,15 @@ func (in Input) Endpoints() (all []Endpoint) {
 	}
 	for _, pool := range in.externalPools() {
 		for _, way := range in.externalEntrances(pool) {
-			id, api := resource.Balancer.Named(way.balancer.Name), in.isAPI(shapeOf(pool).Port)
+			api := in.isAPI(nodePort(pool))
 			if pool.Ref.Classic {
-				id, api = resource.Classic.Named(way.balancer.Name), way.port() == 443 || way.port() == 6443
+				api = way.Port == 443 || way.Port == 6443
 			}
-			at := slices.IndexFunc(all, func(e Endpoint) bool { return e.DNSName == way.balancer.DNSName })
+			at := slices.IndexFunc(all, func(e Endpoint) bool { return e.DNSName == way.DNSName })
 			if at < 0 {
-				at, all = len(all), append(all, Endpoint{Balancer: id, DNSName: way.balancer.DNSName, Internal: !way.public(), External: true})
+				at, all = len(all), append(all, Endpoint{Balancer: way.ID(in.Cluster), DNSName: way.DNSName, Internal: !way.Public(), External: true})
 			}
-			all[at].Ports = append(all[at].Ports, Port{way.port(), api})
+			all[at].Ports = append(all[at].Ports, Port{way.Port, api})
 		}
 	}
 	return all
@@ -128,7 +127,7 @@ func answersReadyz(l spec.Listener) bool {
 
 // outside reports whether this machine has no address in the cluster's VPC.
 func (c *checker) outside() bool {
-	return !slices.ContainsFunc(c.LocalAddresses, func(a netip.Addr) bool { return c.inVPC(reach.Host(a)) })
+	return !slices.ContainsFunc(c.LocalAddresses, func(a netip.Addr) bool { return reach.InVPC(c.Snapshot, a) })
 }
 
 func (c *checker) attempt(a Attempt) {
@@ -164,7 +163,7 @@ func (c *checker) resolves(r spec.Record, got Lookup) {
 	switch {
 	case ours >= 0:
 		here.ok("resolves to %s", c.Attempts[ours].Balancer)
-	case c.Zones[r.ZoneID].Private && c.outside():
+	case c.Snapshot.HostedZones[r.ZoneID].Private && c.outside():
 		here.note("%s. That only means that this machine is outside the VPC: the zone is private", outcome)
 	default:
 		here.broken("check that the zone is the one that this machine's resolver asks; a change takes a minute", "%s", outcome)

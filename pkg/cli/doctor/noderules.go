@@ -1,9 +1,7 @@
 package doctor
 
 import (
-	"cmp"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -11,44 +9,31 @@ import (
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
-	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // nodeRules checks the security groups at both ends of the hop from the balancer to each node.
-func (c *checker) nodeRules(e entrance, want spec.LoadBalancer, g *snapshot.TargetGroup, preserveClientIP bool) {
-	groups, network := e.balancer.SecurityGroups, c.network(e.balancer)
-	sender := reach.Balancer{Groups: groups, Rules: c.expandedRules(groups), VPC: network.CIDRs, InternetFacing: e.public()}
-	for _, subnet := range network.Subnets {
-		if hasSubnet(e.balancer, subnet.ID) {
-			sender.Subnets = append(sender.Subnets, subnet.CIDR)
-		}
-	}
-	ipv6 := g.IPType == spec.IPv6
+func (c *checker) nodeRules(e entrance, want spec.LoadBalancer, traffic reach.Traffic) {
 	if c.group(func() {
-		for _, port := range nodePorts(g) {
-			c.balancerEgress(sender, want, g, port)
+		for _, port := range []int32{traffic.TargetPort, traffic.CheckPort} {
+			c.balancerEgress(e, want, traffic, port)
 		}
 		for _, n := range c.runningNodes() {
-			rules := c.expandedRules(n.SecurityGroups)
-			for _, port := range nodePorts(g) {
-				if !sender.AdmittedBy(rules, port, ipv6) {
-					c.nodeClosed(n, "its security groups do not admit balancer/%s on port %d, and a rule must be added", want.Name, port)
+			for _, crossing := range e.Hop(n.Instance, traffic) {
+				if crossing.Gate != reach.BalancerOut && !crossing.Passes() {
+					c.nodeClosed(n, crossing.Refusal(resource.Balancer.Named(want.Name)))
 				}
-			}
-			if clients, shut := sender.ClientsShutOut(rules, e.port(), g.Port, ipv6); shut && preserveClientIP {
-				c.nodeClosed(n, "its security groups do not admit %s on port %d, which preserveClientIP needs", clients, g.Port)
 			}
 		}
 	}) && len(c.runningNodes()) > 0 {
-		c.check("node-rules", resource.TargetGroup.Named(g.Name)).ok("the nodes admit the balancer")
+		c.check("node-rules", e.TargetGroup.ResourceID()).ok("the nodes admit the balancer")
 	}
 }
 
-func (c *checker) balancerEgress(sender reach.Balancer, want spec.LoadBalancer, g *snapshot.TargetGroup, port int32) {
+func (c *checker) balancerEgress(e entrance, want spec.LoadBalancer, traffic reach.Traffic, port int32) {
 	var cutOff []string
 	for _, n := range c.runningNodes() {
-		if !sender.SendsTo(addressOf(n, g.IPType), n.SecurityGroups, port) {
+		if !e.SendsTo(n.Instance, port, traffic.IPv6).Passes() {
 			cutOff = append(cutOff, n.ID)
 		}
 	}
@@ -63,7 +48,7 @@ func (c *checker) balancerEgress(sender reach.Balancer, want spec.LoadBalancer, 
 		broken(remedy, "its security groups let nothing out to %s on port %d, and a rule must be added", strings.Join(cutOff, ", "), port)
 }
 
-func (c *checker) nodeClosed(n member.Node, format string, args ...any) {
+func (c *checker) nodeClosed(n member.Node, cause string) {
 	here := c.check("node-rules", resource.Instance.Named(n.ID))
 	remedy := fmt.Sprintf("set nodes.securityGroup to one of its groups (%s), or admit the balancer there yourself", strings.Join(n.SecurityGroups, ", "))
 	for _, id := range c.Spec.Nodes.SecurityGroups {
@@ -74,24 +59,9 @@ func (c *checker) nodeClosed(n member.Node, format string, args ...any) {
 			remedy = c.selfRepair
 		}
 	}
-	here.broken(remedy, format, args...)
+	here.broken(remedy, "%s, and a rule must be added", cause)
 }
 
 func (c *checker) runningNodes() []member.Node {
 	return slices.DeleteFunc(c.roster.Staying(), func(n member.Node) bool { return n.Power != member.Running })
-}
-
-// nodePorts are the ports of a target group's traffic and of its health check.
-func nodePorts(g *snapshot.TargetGroup) []int32 {
-	return slices.Compact([]int32{g.Port, cmp.Or(g.HealthCheck.Port, g.Port)})
-}
-
-// addressOf is invalid if the node has no address of that family.
-func addressOf(n member.Node, family spec.IPType) netip.Addr {
-	text := n.IPv4
-	if family == spec.IPv6 {
-		text = n.IPv6
-	}
-	address, _ := netip.ParseAddr(text)
-	return address
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -22,47 +21,39 @@ func (in Input) pointsAt(r spec.Record, dnsName string) bool {
 func (c *checker) record(r spec.Record, want spec.LoadBalancer, live *snapshot.Balancer) {
 	here, sets := c.check("record", resource.Record.Named(r.Name)), c.Snapshot.Records[r]
 	// During a migration it points at one of the two. An entry of the spec is checked by itself.
-	other := slices.IndexFunc(c.Summaries, func(s balancer.Summary) bool { return c.pointsAt(r, s.DNSName) })
-	old, oldName, oldServes := c.replaced(want)
+	other, found := c.leadsTo(r)
+	id := other.ID(c.Cluster)
+	replaced := found && want.Replaces != nil && other.Name == cmp.Or(want.Replaces.Classic, want.Replaces.LoadBalancer)
 	switch {
 	case len(sets) == 0:
 		here.broken(c.selfRepair, "zone %s has no such record, and it must be created", r.ZoneID)
 	case c.pointsAt(r, live.DNSName):
 		here.ok("points at balancer/%s", want.Name)
-	case other >= 0 && !slices.ContainsFunc(c.Findings, func(f finding.Finding) bool { return f.Code == finding.RecordConflict }):
-		here.note("points at balancer/%s, the other side of a migration", c.Summaries[other].Name)
-	case c.pointsAt(r, oldName) && oldServes:
-		here.note("still points at %s, which has a healthy node", old)
-	case c.pointsAt(r, oldName):
-		here.broken("mend the nodes behind it, or point the record at "+live.DNSName, "it still points at %s, which has no healthy node", old)
+	case c.Cluster.Owns(other.Tags) && !slices.ContainsFunc(c.Findings, func(f finding.Finding) bool { return f.Code == finding.RecordConflict }):
+		here.note("points at %s, the other side of a migration", id)
+	case replaced && slices.ContainsFunc(other.Paths(), func(p reach.Path) bool { return p.Outcome(c.Cluster).State == reach.Whole }):
+		here.note("still points at %s, which has a healthy node", id)
+	case replaced:
+		here.broken("mend the nodes behind it, or point the record at "+live.DNSName, "it still points at %s, which leads to no healthy node", id)
 	case !here.brokenByFinding(here.on, finding.RecordConflict):
 		here.broken(c.selfRepair, "it points at %s, and must point at balancer/%s", cmp.Or(sets[0].Target, "something else"), want.Name)
 	}
 }
 
-// replaced finds someone else's balancer that this one is taking over from.
-func (c *checker) replaced(want spec.LoadBalancer) (old resource.ID, dnsName string, serves bool) {
-	if want.Replaces == nil {
-		return resource.ID{}, "", false
+// leadsTo finds the balancer that all of a name's record sets point at.
+func (in Input) leadsTo(r spec.Record) (reach.Balancer, bool) {
+	if sets := in.Snapshot.Records[r]; len(sets) > 0 && in.pointsAt(r, sets[0].Target) {
+		return reach.At(in.Snapshot, sets[0].Target)
 	}
-	if old := c.Snapshot.Classics[want.Replaces.Classic]; old != nil {
-		return resource.Classic.Named(old.Name), old.DNSName, member.Count(old.Targets.Value, member.Healthy) > 0
-	}
-	if old := c.Snapshot.Balancers[want.Replaces.LoadBalancer]; old != nil {
-		return resource.Balancer.Named(old.Name), old.DNSName, slices.ContainsFunc(old.Listeners, func(l snapshot.Listener) bool {
-			g := targetGroupOf(c.Snapshot, l)
-			return g != nil && member.Count(g.Targets.Value, member.Healthy) > 0
-		})
-	}
-	return resource.ID{}, "", false
+	return reach.Balancer{}, false
 }
 
 // zone checks that the cluster's own VPC can resolve a record in a private zone.
 func (c *checker) zone(r spec.Record, live *snapshot.Balancer) {
-	here, zone := c.check("zone", resource.HostedZone.Named(r.ZoneID)), c.Zones[r.ZoneID]
+	here, zone := c.check("zone", resource.HostedZone.Named(r.ZoneID)), c.Snapshot.HostedZones[r.ZoneID]
 	// The same name in another zone may be the one that this VPC sees.
 	elsewhere := slices.ContainsFunc(c.records(), func(other spec.Record) bool {
-		return other.Name == r.Name && c.Zones[other.ZoneID].AnswersIn(live.VPC)
+		return other.Name == r.Name && c.Snapshot.HostedZones[other.ZoneID].AnswersIn(live.VPC)
 	})
 	switch {
 	case !zone.Private:

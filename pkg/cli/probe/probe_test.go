@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/cli/doctor"
-	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -114,7 +113,8 @@ func TestConnectingToLoopbackServers(t *testing.T) {
 					return ThisMachine().Dial(ctx, network, address)
 				},
 			}
-			in := doctor.Input{Zones: map[string]reach.HostedZone{"Z1": {Private: true}}}
+			var in doctor.Input
+			in.Snapshot.HostedZones = map[string]snapshot.HostedZone{"Z1": {Private: true}}
 			in.Now = time.Date(cmp.Or(c.year, 2026), 1, 1, 0, 0, 0, 0, time.UTC)
 			in.Snapshot.Networks = map[string]*snapshot.Network{"vpc-1": {CIDRs: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}}}
 			in.Snapshot.Records = map[spec.Record][]snapshot.RecordSet{record: {{Target: nlb}}}

@@ -2,10 +2,13 @@ package reach
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/snapshot"
+	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 func cidrs(texts ...string) (all []netip.Prefix) {
@@ -40,13 +43,30 @@ func toAPI(peers ...string) Rules {
 	return rules
 }
 
-func nlb(rules Rules) Balancer {
-	b := Balancer{Rules: rules, Subnets: cidrs("10.0.0.0/24", "10.0.1.0/24"), VPC: cidrs("10.0.0.0/16", "2001:db8::/56"), InternetFacing: true}
-	if rules != nil {
-		b.Groups = []string{"sg-nlb"}
+var node = member.Instance{ID: "i-1", IPv4: "10.0.8.4", VPC: "vpc-1", Zone: "a", SecurityGroups: []string{"sg-node"}}
+
+// world has a public NLB that forwards 443 to node. With no rules of its own, the NLB has no security group.
+func world(own, nodes Rules) snapshot.Snapshot {
+	b := &snapshot.Balancer{
+		Name: "nlb", VPC: "vpc-1", State: "active", Scheme: spec.InternetFacing, IPAddressType: spec.Dualstack,
+		Subnets:   []snapshot.Mapping{{Zone: "a", Subnet: "subnet-a"}, {Zone: "b", Subnet: "subnet-b"}},
+		Listeners: []snapshot.Listener{{ListenerSettings: snapshot.ListenerSettings{Port: 443, TargetGroup: "arn"}}},
 	}
-	return b
+	if own != nil {
+		b.SecurityGroups = []string{"sg-nlb"}
+	}
+	return snapshot.Snapshot{
+		Balancers:      map[string]*snapshot.Balancer{"nlb": b},
+		TargetGroups:   snapshot.TargetGroups{"api": {ARN: "arn", Targets: member.Is([]member.Target{{ID: node.ID, Health: member.Healthy}})}},
+		SecurityGroups: member.Is([]snapshot.SecurityGroup{{ID: "sg-nlb", Rules: own}, {ID: "sg-node", Rules: nodes}}),
+		Networks: map[string]*snapshot.Network{"vpc-1": {
+			CIDRs:   cidrs("10.0.0.0/16", "2001:db8::/56"),
+			Subnets: []snapshot.Subnet{{ID: "subnet-a", CIDR: cidrs("10.0.0.0/24")[0]}, {ID: "subnet-b", CIDR: cidrs("10.0.1.0/24")[0]}},
+		}},
+	}
 }
+
+func walk(s snapshot.Snapshot) Path { return Balancers(s)[0].Walk(443) }
 
 func TestANodeMustAdmitTheBalancerFromEachSubnet(t *testing.T) {
 	lists := map[string][]netip.Prefix{"pl-vpc": cidrs("192.0.2.0/24", "10.0.0.0/16"), "pl-office": cidrs("192.0.2.0/24"), "pl-empty": nil}
@@ -70,7 +90,9 @@ func TestANodeMustAdmitTheBalancerFromEachSubnet(t *testing.T) {
 		"by a list without it":    {node: from(6443, "pl-office")},
 		"by an empty list":        {node: from(6443, "pl-empty")},
 	} {
-		if got := nlb(from(443, "0.0.0.0/0")).AdmittedBy(c.node.Expand(lists), 6443, c.ipv6); got != c.want {
+		s := world(from(443, "0.0.0.0/0"), c.node)
+		s.PrefixLists = lists
+		if got := walk(s).AdmittedBy(RulesOf(s, "sg-node"), 6443, c.ipv6).Passes(); got != c.want {
 			t.Errorf("%s: admitted is %v", name, got)
 		}
 	}
@@ -87,7 +109,7 @@ func TestTheBalancersGroupsMustLetItOut(t *testing.T) {
 		"to another range":    {toAPI("10.1.0.0/16"), false},
 		"inbound only":        {from(6443, "0.0.0.0/0"), false},
 	} {
-		if got := nlb(c.own).SendsTo(netip.MustParseAddr("10.0.8.4"), []string{"sg-node"}, 6443); got != c.want {
+		if got := walk(world(c.own, nil)).SendsTo(node, 6443, false).Passes(); got != c.want {
 			t.Errorf("%s: sends is %v", name, got)
 		}
 	}
@@ -107,7 +129,9 @@ func TestPreservedClientsMustBeAdmittedByTheNode(t *testing.T) {
 		"no group, only the VPC":      {nil, from(6443, "10.0.0.0/16"), "0.0.0.0/0"},
 		"no group, an office":         {nil, from(6443, "10.0.0.0/16", "203.0.113.0/24"), ""},
 	} {
-		clients, found := nlb(c.own).ClientsShutOut(c.node, 443, 6443, false)
+		crossings := walk(world(c.own, c.node)).Deliver(node, Traffic{TargetPort: 6443, PreserveClientIP: true})
+		crossing := crossings[slices.IndexFunc(crossings, func(c Crossing) bool { return c.Gate == ClientsIn })]
+		clients, found := crossing.Clients, !crossing.Passes()
 		if found != (c.want != "") || found && clients.String() != c.want {
 			t.Errorf("%s: shut out %v, %v; want %q", name, clients, found, c.want)
 		}
