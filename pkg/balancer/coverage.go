@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
@@ -30,7 +31,10 @@ func (m *migration) whyNotReady(notYet string, overdue bool) (waitFor string, fi
 	if m.spec.Narrow {
 		return "", nil
 	}
-	if !all(filter(m.old.ports(), m.next.wantsPort), func(port int32) bool { return m.old.offers[port].read && m.offer(port).read }) {
+	if !all(filter(m.old.ports(), m.next.wantsPort), func(port int32) bool {
+		old, next := m.offers(port)
+		return old.read && next.read
+	}) {
 		return "a read of both balancers' certificates and attributes", nil
 	}
 	if gap := m.gap(); gap != "" {
@@ -45,7 +49,7 @@ func (m *migration) whyNotReady(notYet string, overdue bool) (waitFor string, fi
 func (m *migration) missingHealth() string {
 	for _, l := range m.next.want.Listeners {
 		group := m.next.behind(l.Port)
-		old, oldHasPort := m.old.targets[l.Port]
+		old, oldHasPort := m.old.targets(l.Port)
 		if group == nil || !group.Targets.OK || oldHasPort && !old.OK {
 			return fmt.Sprintf("a read of the targets on port %d", l.Port)
 		}
@@ -60,7 +64,7 @@ func (m *migration) missingHealth() string {
 // Health checks ignore inbound rules, so health alone would not show it.
 func (m *migration) gap() string {
 	live := m.next.live
-	if m.old.scheme == spec.InternetFacing && live.Scheme == spec.Internal {
+	if m.old.live.Scheme == spec.InternetFacing && live.Scheme == spec.Internal {
 		return "the old balancer is internet-facing, and this one is internal"
 	}
 	if m.hadIPv6Clients() && live.IPAddressType != spec.Dualstack {
@@ -70,10 +74,11 @@ func (m *migration) gap() string {
 		if !m.next.wantsPort(port) {
 			return fmt.Sprintf("it has no listener on port %d", port)
 		}
-		if lost := m.old.offers[port].lostBy(m.offer(port)); lost != "" {
+		was, now := m.offers(port)
+		if lost := was.lostBy(now); lost != "" {
 			return fmt.Sprintf("on port %d, %s", port, lost)
 		}
-		old := m.old.targets[port].Value
+		old := m.old.live.Walk(port).Targets.Value
 		if have, selected := m.nodes.healthyTargets(old), len(m.nodes.Staying()); have > selected && have > m.nodes.healthyNodes(old) {
 			return fmt.Sprintf("the old balancer has %d healthy targets on port %d, and only %d nodes are selected", have, port, selected)
 		}
@@ -84,12 +89,9 @@ func (m *migration) gap() string {
 	return ""
 }
 
-// offer is what the successor gives clients on a port.
-func (m *migration) offer(port int32) offer {
-	if l := m.next.listenerOn(port); l != nil {
-		return listenerOffer(m.next.live, *l, m.next.aws.TargetGroups)
-	}
-	return offer{}
+// offers are what the old balancer and its successor give clients on a port.
+func (m *migration) offers(port int32) (old, next offer) {
+	return offerOf(m.old.live.Walk(port)), offerOf(reach.Of(m.next.aws, m.next.live).Walk(port))
 }
 
 // notCarriedOver reports what stays behind with the old balancer, and does not keep the records from moving.
@@ -104,7 +106,7 @@ func (m *migration) notCarriedOver() (findings []finding.Finding) {
 	if next.live == nil {
 		return findings
 	}
-	lost := filter(slices.Sorted(maps.Keys(old.tags)), func(key string) bool {
+	lost := filter(slices.Sorted(maps.Keys(old.live.Tags)), func(key string) bool {
 		_, has := next.live.Tags[key]
 		_, wanted := next.specTags[key]
 		return !has && !wanted && key != names.TagName && !strings.HasPrefix(key, "aws:") && !strings.HasPrefix(key, names.TagPrefix)
@@ -112,12 +114,12 @@ func (m *migration) notCarriedOver() (findings []finding.Finding) {
 	if len(lost) > 0 {
 		report(next.id(), fmt.Sprintf("it lacks the tags %s of %s", strings.Join(lost, ", "), old.Resource), "add to tags those that you need")
 	}
-	if old.logsAccess && next.want.AccessLogs == nil {
+	if old.live.Attributes.Value[attribute.AccessLogsEnabled] == "true" && next.want.AccessLogs == nil {
 		report(next.id(), "it writes no access logs, and "+old.Resource+" does", "add accessLogs, unless this is what you want")
 	}
 	for _, port := range old.ports() {
-		if offered := m.offer(port); offered.read {
-			for _, difference := range old.offers[port].differences(offered) {
+		if was, now := m.offers(port); now.read {
+			for _, difference := range was.differences(now) {
 				report(next.listenerID(port), difference, "set idleTimeout, preserveClientIP or sslPolicy, unless this is what you want")
 			}
 		}
@@ -129,11 +131,11 @@ func (m *migration) notCarriedOver() (findings []finding.Finding) {
 func (m *migration) lostSource(port int32) (snapshot.Rule, bool) {
 	live := m.next.live
 	path := reach.Of(m.next.aws, live).Walk(port)
-	for _, source := range reach.Sources(m.next.aws, m.old.securityGroups, port) {
+	for _, source := range reach.Sources(m.next.aws, m.old.live.SecurityGroups, port) {
 		if source.CIDR.Addr().Is6() && !m.hadIPv6Clients() {
 			continue
 		}
-		if m.old.scheme != live.Scheme {
+		if m.old.live.Scheme != live.Scheme {
 			source = snapshot.Rule{CIDR: reach.AnyIPv4} // private clients will come from public addresses that no rule names
 		}
 		if !path.Admits(source) {

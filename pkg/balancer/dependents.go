@@ -87,10 +87,10 @@ func (m *migration) dependentsOfOld() (list []dependent) {
 		handled = slices.Concat(handled, filter(own.entry.Records, func(r spec.Record) bool { return own.want == nil || !slices.Contains(own.want.DNS, r) }))
 	} else if old.Kind != KindClassic { // all ports of a Classic balancer have the same instances
 		for _, port := range old.ports() {
-			if !m.next.wantsPort(port) && !m.nodes.areAll(old.targets[port]) {
+			if !m.next.wantsPort(port) && !m.nodes.areAll(old.live.Walk(port).Targets) {
 				list = append(list, othersListener(port))
 			}
 		}
 	}
-	return slices.Concat(list, m.dependents.pointingAt([]string{old.DNSName}, handled), m.dependents.endpointServices(old.ID))
+	return slices.Concat(list, m.dependents.pointingAt([]string{old.live.DNSName}, handled), m.dependents.endpointServices(old.ID))
 }

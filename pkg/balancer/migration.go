@@ -70,20 +70,20 @@ func (m *migration) taggedWayBack() (w wayBack) {
 
 // wayBack is the way back as the tag should have it. Once the old balancer is gone, the tag is all that is known.
 func (m *migration) wayBack() wayBack {
-	if m.old.DNSName == "" {
+	if m.old.live.DNSName == "" {
 		return m.taggedWayBack()
 	}
-	return wayBack{m.old.Alias, m.hadIPv6Clients()}
+	return wayBack{m.old.live.Alias, m.hadIPv6Clients()}
 }
 
 // hadIPv6Clients reports whether clients could reach the old balancer over IPv6.
 func (m *migration) hadIPv6Clients() bool {
-	if tagged := m.taggedWayBack(); tagged.ipv6 && tagged.DNSName == m.old.DNSName {
+	if tagged := m.taggedWayBack(); tagged.ipv6 && tagged.DNSName == m.old.live.DNSName {
 		return true
 	}
 	// An endpoint parameter or a CNAME gives clients all of a balancer's addresses.
-	return len(m.next.want.DNS) == 0 && m.old.dualstack || m.anyRecord(func(set snapshot.RecordSet) bool {
-		return m.pointsAtOld(set) && (set.Type == "AAAA" || set.Type == "CNAME" && m.old.dualstack)
+	return len(m.next.want.DNS) == 0 && m.old.live.Dualstack() || m.anyRecord(func(set snapshot.RecordSet) bool {
+		return m.pointsAtOld(set) && (set.Type == "AAAA" || set.Type == "CNAME" && m.old.live.Dualstack())
 	})
 }
 
@@ -92,7 +92,9 @@ func (m *migration) pointsAtOld(set snapshot.RecordSet) bool {
 }
 
 // wayBackName is the old balancer's DNS name, even once that balancer is gone.
-func (m *migration) wayBackName() string { return cmp.Or(m.old.DNSName, m.taggedWayBack().DNSName) }
+func (m *migration) wayBackName() string {
+	return cmp.Or(m.old.live.DNSName, m.taggedWayBack().DNSName)
+}
 
 func (m *migration) pointsAtNeither(set snapshot.RecordSet) bool {
 	return !m.next.pointsHere(set) && !m.pointsAtOld(set)

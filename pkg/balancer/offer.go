@@ -8,6 +8,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -37,9 +38,18 @@ type offer struct {
 
 func speaksTLS(p spec.Protocol) bool { return p == spec.TLS || p == spec.HTTPS }
 
-func classicOffer(b *snapshot.Classic, port int32) offer {
-	l, listed := first(b.Listeners, func(l snapshot.ClassicListener) bool { return l.Port == port })
-	o := offer{read: listed, forwards: true, protocol: l.Protocol, nodePorts: []int32{l.InstancePort}, encrypts: speaksTLS(l.InstanceProtocol), idleTimeout: b.IdleTimeout}
+func offerOf(path reach.Path) offer {
+	switch {
+	case path.Listener == nil:
+		return offer{}
+	case path.Classic != nil:
+		return classicOffer(path.ClassicListener, path.Classic.IdleTimeout)
+	}
+	return listenerOffer(path)
+}
+
+func classicOffer(l snapshot.ClassicListener, idleTimeout time.Duration) offer {
+	o := offer{read: true, forwards: true, protocol: l.Protocol, nodePorts: []int32{l.InstancePort}, encrypts: speaksTLS(l.InstanceProtocol), idleTimeout: idleTimeout}
 	if l.Certificate != "" {
 		o.certificates = []string{l.Certificate}
 	}
@@ -49,17 +59,17 @@ func classicOffer(b *snapshot.Classic, port int32) offer {
 	return o
 }
 
-func listenerOffer(b *snapshot.Balancer, l snapshot.Listener, groups snapshot.TargetGroups) offer {
+func listenerOffer(path reach.Path) offer {
+	l, group := path.Listener, path.TargetGroup
 	o := offer{read: true, forwards: l.TargetGroup != "", protocol: l.Protocol, alpn: l.ALPNPolicy, mutualTLS: l.MutualTLS, tlsPolicy: l.SSLPolicy}
 	if speaksTLS(l.Protocol) {
 		o.read, o.certificates = l.Certificates.OK, append([]string{l.Certificate}, l.Certificates.Value...)
 	}
-	idle := cmp.Or(b.Attributes.Value[attribute.ALBIdleTimeout], l.Attributes.Value[attribute.TCPIdleTimeout])
+	idle := cmp.Or(path.Attributes.Value[attribute.ALBIdleTimeout], l.Attributes.Value[attribute.TCPIdleTimeout])
 	if l.Protocol == spec.TLS {
 		idle = attribute.Balancer[attribute.TCPIdleTimeout].Default // a TLS listener can have no other
 	}
 	o.idleTimeout = time.Duration(count(idle)) * time.Second
-	group := groups.ByARN(l.TargetGroup)
 	if group == nil {
 		o.read = o.read && !o.forwards
 		return o

@@ -206,10 +206,10 @@ func (m *migration) afterHold() progress {
 	if until, over := timers.ends(m.holdTimer(), QuietWindow); !over {
 		return at(Holding, "the old balancer's metrics to catch up").until(until)
 	}
-	switch traffic, read := m.traffic[old.meter]; {
+	switch traffic, read := m.traffic[old.meter()]; {
 	case !read:
-		return at(Holding, "a read of the old balancer's metrics").needing(Needs{Traffic: []snapshot.Meter{old.meter}})
-	case traffic.Datapoints == 0 && old.meter.Type == spec.NLB: // an idle NLB publishes zeros, so none means that they are late
+		return at(Holding, "a read of the old balancer's metrics").needing(Needs{Traffic: []snapshot.Meter{old.meter()}})
+	case traffic.Datapoints == 0 && old.live.Type == spec.NLB: // an idle NLB publishes zeros, so none means that they are late
 		return at(Holding, "the old balancer's metrics")
 	case traffic.Connections > 0:
 		p := at(Holding, "clients to stop using the old balancer")
@@ -245,6 +245,6 @@ func (m *migration) successorFailed() bool {
 
 // oldServes reports whether the old balancer has a healthy target on the port, or on any if it does not listen there.
 func (m *migration) oldServes(port int32) bool {
-	targets, listens := m.old.targets[port]
+	targets, listens := m.old.targets(port)
 	return healthy(targets) > 0 || !listens && m.old.serves()
 }

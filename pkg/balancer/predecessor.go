@@ -1,12 +1,12 @@
 package balancer
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -15,17 +15,10 @@ import (
 // predecessor is the balancer that a migration replaces, whatever its kind.
 type predecessor struct {
 	Ref
-	snapshot.Alias
+	// live is empty unless the balancer exists and was read.
+	live reach.Balancer
 	// presence is foreign for one that its owner has not offered, and ours for one that may be used.
-	presence       presence
-	meter          snapshot.Meter
-	scheme         spec.Scheme
-	dualstack      bool
-	securityGroups []string
-	targets        map[int32]member.Known[[]member.Target] // by port
-	offers         map[int32]offer                         // by port
-	tags           map[string]string
-	logsAccess     bool
+	presence presence
 	// pools are what an Auto Scaling group may have attached of someone else's balancer.
 	pools []Ref
 	// protected is true unless deletion protection is known to be off.
@@ -33,11 +26,26 @@ type predecessor struct {
 	own       *managed // if it is the cluster's
 }
 
-func (old predecessor) ports() []int32 { return slices.Sorted(maps.Keys(old.targets)) }
+func (old predecessor) meter() snapshot.Meter { return snapshot.Meter{ID: old.ID, Type: old.live.Type} }
+
+func (old predecessor) ports() (ports []int32) {
+	for _, path := range old.live.Paths() {
+		ports = append(ports, path.Port)
+	}
+	return sorted(ports)
+}
+
+// targets are those behind a port. listens is false if clients can't use it.
+func (old predecessor) targets(port int32) (_ member.Known[[]member.Target], listens bool) {
+	if !slices.Contains(old.ports(), port) {
+		return member.Known[[]member.Target]{}, false
+	}
+	return old.live.Walk(port).Targets, true
+}
 
 // serves reports whether any of its ports has a healthy target.
 func (old predecessor) serves() bool {
-	return slices.ContainsFunc(old.ports(), func(port int32) bool { return healthy(old.targets[port]) > 0 })
+	return slices.ContainsFunc(old.live.Paths(), func(path reach.Path) bool { return healthy(path.Targets) > 0 })
 }
 
 // linkMigration finds the balancer that b replaces, or clears away a migration that the spec no longer has.
@@ -54,7 +62,7 @@ func (c *clusterPlanner) linkMigration(b *managed) {
 	var old predecessor
 	switch {
 	case replaces.Classic != "":
-		old = classicPredecessor(replaces.Classic, c.in.Snapshot.Classics, b.cluster.Deployment)
+		old = classicPredecessor(replaces.Classic, c.in.Snapshot, b.cluster.Deployment)
 	case ownName != "":
 		if old = ownPredecessor(ownName, c.balancers); old.own != nil {
 			old.own.successor = b
@@ -89,16 +97,11 @@ func (c *clusterPlanner) clearMigration(b *managed) {
 	}
 }
 
-func classicPredecessor(name string, classics map[string]*snapshot.Classic, deployment names.Deployment) predecessor {
-	old := predecessor{Ref: newRef(KindClassic, name, resource.Classic.Named(name)), meter: snapshot.Meter{ID: name}}
-	switch live, read := classics[name]; {
+func classicPredecessor(name string, aws snapshot.Snapshot, deployment names.Deployment) predecessor {
+	old := predecessor{Ref: newRef(KindClassic, name, resource.Classic.Named(name))}
+	switch live, read := aws.Classics[name]; {
 	case live != nil:
-		old.Alias, old.scheme, old.securityGroups, old.presence = live.Alias, live.Scheme, live.SecurityGroups, offered(deployment, live.Tags)
-		old.pools, old.targets = []Ref{old.Ref}, map[int32]member.Known[[]member.Target]{}
-		old.tags, old.offers = live.Tags, map[int32]offer{}
-		for _, port := range live.Ports {
-			old.targets[port], old.offers[port] = live.Targets, classicOffer(live, port)
-		}
+		old.live, old.presence, old.pools = reach.OfClassic(aws, live), offered(deployment, live.Tags), []Ref{old.Ref}
 	case read:
 		old.presence = absent
 	}
@@ -112,7 +115,7 @@ func ownPredecessor(name string, list balancers) predecessor {
 	}
 	old := missingPredecessor(name, own.presence)
 	if own.live != nil {
-		old = livePredecessor(name, own.live, own.aws.TargetGroups)
+		old = livePredecessor(name, own.live, own.aws)
 	}
 	old.own, old.presence, old.protected = own, own.presence, own.entry.Protected
 	return old
@@ -127,7 +130,7 @@ func foreignPredecessor(name string, list map[string]*snapshot.Balancer, next *m
 	case live == nil || name == next.entry.AWSName: // no balancer is its own predecessor
 		return missingPredecessor(name, absent)
 	}
-	old := livePredecessor(name, live, next.aws.TargetGroups)
+	old := livePredecessor(name, live, next.aws)
 	old.presence = offered(next.cluster.Deployment, live.Tags)
 	old.protected = !live.Attributes.OK || live.Attributes.Value[attribute.DeletionProtection] == "true"
 	for _, l := range live.Listeners {
@@ -168,24 +171,8 @@ func missingPredecessor(name string, why presence) predecessor {
 	return predecessor{Ref: newRef(KindBalancer, "", resource.Balancer.Named(name)), presence: why}
 }
 
-func livePredecessor(name string, live *snapshot.Balancer, groups snapshot.TargetGroups) predecessor {
-	old := predecessor{
-		Ref: newRef(KindBalancer, live.ARN, resource.Balancer.Named(name)), Alias: live.Alias, meter: snapshot.Meter{ID: live.ARN, Type: live.Type},
-		scheme: live.Scheme, dualstack: live.IPAddressType == spec.Dualstack, securityGroups: live.SecurityGroups,
-		targets: map[int32]member.Known[[]member.Target]{}, offers: map[int32]offer{},
-		tags: live.Tags, logsAccess: live.Attributes.Value[attribute.AccessLogsEnabled] == "true",
-	}
-	for _, l := range live.Listeners {
-		old.offers[l.Port] = listenerOffer(live, l, groups)
-		switch group := groups.ByARN(l.TargetGroup); {
-		case l.Temporary():
-		case group != nil:
-			old.targets[l.Port] = group.Targets
-		default:
-			old.targets[l.Port] = member.Known[[]member.Target]{OK: l.TargetGroup == ""}
-		}
-	}
-	return old
+func livePredecessor(name string, live *snapshot.Balancer, aws snapshot.Snapshot) predecessor {
+	return predecessor{Ref: newRef(KindBalancer, live.ARN, resource.Balancer.Named(name)), live: reach.Of(aws, live)}
 }
 
 func offered(deployment names.Deployment, tags map[string]string) presence {

@@ -85,7 +85,7 @@ func (p migrationPlanner) keepHolds(current progress) {
 func (p migrationPlanner) tagWayBack() {
 	m, next := p.m, p.m.next
 	switch {
-	case next.live == nil || m.old.DNSName == "":
+	case next.live == nil || m.old.live.DNSName == "":
 	case next.live.Tags[names.TagSwitched] != "" && !m.switched(): // left from an earlier migration
 		p.out.untag(next.ref(), next.live.Tags, names.TagSwitched)
 	default:

@@ -482,7 +482,7 @@ func (w world) classic(name string, b classic) *snapshot.Classic {
 		if l.Protocol == spec.TLS || l.Protocol == spec.HTTPS {
 			l.Certificate = certificates + "one"
 		}
-		live.Ports, live.Listeners = append(live.Ports, l.Port), append(live.Listeners, l)
+		live.Listeners = append(live.Listeners, l)
 	}
 	return live
 }

@@ -27,7 +27,6 @@ func (c *Client) describeClassics(ctx context.Context) func([]string, map[string
 				}
 				for _, l := range d.ListenerDescriptions {
 					if l.Listener != nil {
-						b.Ports = append(b.Ports, l.Listener.LoadBalancerPort)
 						b.Listeners = append(b.Listeners, classicListener(*l.Listener, d.BackendServerDescriptions))
 					}
 				}

@@ -105,21 +105,13 @@ func (a *account) routeOf(path reach.Path) route {
 		r.Admits = append(r.Admits, source.Peer())
 	}
 	r.Admits = sortedSet(r.Admits)
-	if path.Classic != nil {
-		a.followClassic(&r, path.Classic)
+	if l := path.ClassicListener; path.Classic != nil {
+		r.Nodes, r.TargetPort = a.healthyNodes(a.pools[path.Name]), l.InstancePort
+		r.attributes = map[string]string{attribute.ProxyProtocol: strconv.FormatBool(l.ProxyProtocol)}
 	} else if path.TargetGroup != nil {
 		a.followTargetGroup(&r, path.Balancer, path.TargetGroup)
 	}
 	return r
-}
-
-func (a *account) followClassic(r *route, c *snapshot.Classic) {
-	r.Nodes = a.healthyNodes(a.pools[c.Name])
-	for _, l := range c.Listeners {
-		if l.Port == r.walk.Port {
-			r.Protocol, r.TargetPort, r.attributes = l.Protocol, l.InstancePort, map[string]string{attribute.ProxyProtocol: strconv.FormatBool(l.ProxyProtocol)}
-		}
-	}
 }
 
 func (a *account) followTargetGroup(r *route, b reach.Balancer, g *snapshot.TargetGroup) {

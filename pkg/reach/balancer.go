@@ -28,11 +28,12 @@ func Of(s snapshot.Snapshot, b *snapshot.Balancer) Balancer {
 	return Balancer{Balancer: *b, Network: *cmp.Or(s.Networks[b.VPC], &snapshot.Network{}), aws: s}
 }
 
-func ofClassic(s snapshot.Snapshot, c *snapshot.Classic) Balancer {
-	b := Of(s, &snapshot.Balancer{Name: c.Name, Alias: c.Alias, Scheme: c.Scheme, State: "active", SecurityGroups: c.SecurityGroups})
+// OfClassic places a Classic balancer in its snapshot.
+func OfClassic(s snapshot.Snapshot, c *snapshot.Classic) Balancer {
+	b := Of(s, &snapshot.Balancer{Name: c.Name, Alias: c.Alias, Scheme: c.Scheme, State: "active", SecurityGroups: c.SecurityGroups, Tags: c.Tags})
 	b.Classic = c
-	for _, port := range c.Ports {
-		b.Listeners = append(b.Listeners, snapshot.Listener{ListenerSettings: snapshot.ListenerSettings{Port: port}})
+	for _, l := range c.Listeners {
+		b.Listeners = append(b.Listeners, snapshot.Listener{ListenerSettings: snapshot.ListenerSettings{Port: l.Port, Protocol: l.Protocol}})
 	}
 	return b
 }
@@ -46,7 +47,7 @@ func Balancers(s snapshot.Snapshot) (all []Balancer) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Classics)) {
 		if c := s.Classics[name]; c != nil {
-			all = append(all, ofClassic(s, c))
+			all = append(all, OfClassic(s, c))
 		}
 	}
 	return all
@@ -82,10 +83,11 @@ func (b Balancer) Public() bool { return b.Scheme == spec.InternetFacing }
 // Filtered reports whether the balancer has a security group. Without one it lets everything in and out.
 func (b Balancer) Filtered() bool { return len(b.SecurityGroups) > 0 }
 
+// Dualstack reports whether the balancer has IPv6 addresses.
+func (b Balancer) Dualstack() bool { return b.IPAddressType == spec.Dualstack }
+
 // HasFamily reports whether the balancer has an address that a client at this one can connect to.
-func (b Balancer) HasFamily(client netip.Addr) bool {
-	return !client.Is6() || b.IPAddressType == spec.Dualstack
-}
+func (b Balancer) HasFamily(client netip.Addr) bool { return !client.Is6() || b.Dualstack() }
 
 // SendsToZoneOf reports whether a node is where the balancer sends traffic. A target in another VPC gets it from every zone.
 func (b Balancer) SendsToZoneOf(node member.Instance) bool {

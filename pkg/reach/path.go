@@ -27,6 +27,8 @@ type Path struct {
 	Sources Rules
 	// Listener is nil if nothing listens on the port.
 	Listener *snapshot.Listener
+	// ClassicListener is the same listener in full, on a Classic balancer.
+	ClassicListener snapshot.ClassicListener
 	// TargetGroup is nil on a Classic balancer, and unless the listener forwards to one target group that was read.
 	TargetGroup *snapshot.TargetGroup
 	Targets     member.Known[[]member.Target]
@@ -41,8 +43,9 @@ func (b Balancer) Walk(port int32) Path {
 		return p
 	}
 	p.Listener = &b.Listeners[at]
+	p.Targets.OK = !p.Forwards() // it is known to have none
 	if b.Classic != nil {
-		p.Targets = b.Classic.Targets
+		p.ClassicListener, p.Targets = b.Classic.Listeners[at], b.Classic.Targets
 	} else if p.TargetGroup = b.aws.TargetGroups.ByARN(p.Listener.TargetGroup); p.TargetGroup != nil {
 		p.Targets = p.TargetGroup.Targets
 	}

@@ -47,7 +47,7 @@ func served() Input {
 func migrating(in *Input) {
 	in.Spec.LoadBalancers[0].Replaces = &spec.Replaces{Classic: "old"}
 	in.Snapshot.Balancers["new"] = nil
-	in.Snapshot.Classics = map[string]*snapshot.Classic{"old": {Name: "old", Alias: snapshot.Alias{DNSName: "old.elb"}, Ports: []int32{6443}, Targets: healthy}}
+	in.Snapshot.Classics = map[string]*snapshot.Classic{"old": {Name: "old", Alias: snapshot.Alias{DNSName: "old.elb"}, Listeners: []snapshot.ClassicListener{{Port: 6443}}, Targets: healthy}}
 	in.Snapshot.Records[apiRecord][0].Target = "old.elb"
 }
 
@@ -99,7 +99,7 @@ func TestVerdicts(t *testing.T) {
 		{"the record leads to the old side of a migration", migrating, Serving, ""},
 		{"which lacks a port of the new side", func(in *Input) { migrating(in); addListener(in) }, Serving, ""},
 		{"which has lost its nodes", func(in *Input) { migrating(in); in.Snapshot.Classics["old"].Targets = sick }, Down, "classic/old"},
-		{"which has lost its listener", func(in *Input) { migrating(in); in.Snapshot.Classics["old"].Ports = nil }, Down, "no listener"},
+		{"which has lost its listener", func(in *Input) { migrating(in); in.Snapshot.Classics["old"].Listeners = nil }, Down, "no listener"},
 
 		{"an external pool serves", func(in *Input) { addExternal(in, member.Is(true), healthy) }, Serving, ""},
 		{"an external pool is gone", func(in *Input) { addExternal(in, member.Is(false), sick) }, Down, "classic/theirs does not exist"},

@@ -83,7 +83,6 @@ type Classic struct {
 	Name string
 	Alias
 	Scheme    spec.Scheme
-	Ports     []int32
 	Listeners []ClassicListener
 	// IdleTimeout is read only for a migration.
 	IdleTimeout    time.Duration

@@ -9,7 +9,6 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/fairlead/fairlead/pkg/engine"
-	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -20,15 +19,15 @@ func kopsGroup(name string) sim.Group {
 	return sim.Group{Name: name, Size: 3, Tags: rig.Consent(), Node: sim.Node{Ports: []int32{443}}}
 }
 
-func attachedTo(r *rig.Rig, name string) []string {
-	group, _ := r.Group(name)
+func attachedTargetGroups(r *rig.Rig) []string {
+	group, _ := r.Group(rig.Group)
 	return group.TargetGroups
 }
 
 // kopsRollingUpdate drains each node from the target groups that are attached to its group, and terminates it through EC2.
 func kopsRollingUpdate(r *rig.Rig, nodes []string) {
 	for _, node := range nodes {
-		for _, arn := range attachedTo(r, rig.Group) {
+		for _, arn := range attachedTargetGroups(r) {
 			rig.Must(r.ELB.DeregisterTargets(r.T.Context(), &elb.DeregisterTargetsInput{TargetGroupArn: &arn, Targets: []elbtypes.TargetDescription{{Id: &node}}}))
 			if !r.Await(10*time.Minute, func() bool { return stateIn(r, apiPool(r).Name, node) == "" }) {
 				r.T.Fatalf("%s did not drain", node)
@@ -54,7 +53,7 @@ func TestAKopsRollingUpdateFailsNoConnection(t *testing.T) {
 
 		r.Put("state: absent\npreset: kops\nnodes: {autoScalingGroups: [cp]}\nloadBalancers: [{name: api, deletionProtection: false}]")
 		r.Until(time.Hour, "the teardown", func(s engine.Status) bool { return s.Finished })
-		if left := attachedTo(r, rig.Group); len(left) > 0 {
+		if left := attachedTargetGroups(r); len(left) > 0 {
 			r.T.Errorf("the group can't launch with %v attached", left)
 		}
 	})
@@ -67,14 +66,14 @@ func TestAttachingForKopsUndoesNoDrain(t *testing.T) {
 		node := r.AddGroup(kopsGroup(rig.Group))[0]
 		r.Boot("nodes: {autoScalingGroups: [cp]}\nloadBalancers: [{name: api, listeners: [{port: 443, healthCheck: {protocol: TCP}}]}]")
 		client := r.Connect(sim.Client{Name: r.Endpoint("api"), Port: 443})
-		tagNode(r, node, names.TagExclude, "true")
+		r.SetNode(node, drainByHand)
 		time.Sleep(8 * time.Minute)
 		r.Put(kopsSpec)
 		time.Sleep(8 * time.Minute)
 		r.Terminate(node)
 		time.Sleep(20 * time.Minute)
 		r.Unbroken(client)
-		if got := attachedTo(r, rig.Group); !slices.Equal(got, []string{apiPool(r).ARN}) {
+		if got := attachedTargetGroups(r); !slices.Equal(got, []string{apiPool(r).ARN}) {
 			r.T.Errorf("attached are %v", got)
 		}
 	})
@@ -90,7 +89,7 @@ func TestAGroupThatAKopsSpecDropsIsDetached(t *testing.T) {
 		r.Boot("preset: kops\nnodes: {autoScalingGroups: [green]}\nloadBalancers: [{name: api}]")
 		awaitOnly(r, apiPool(r).Name, green...)
 		r.Unbroken(client)
-		if left := attachedTo(r, rig.Group); len(left) > 0 {
+		if left := attachedTargetGroups(r); len(left) > 0 {
 			r.T.Errorf("still attached are %v", left)
 		}
 	})

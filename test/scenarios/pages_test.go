@@ -17,6 +17,8 @@ func findingAlarm(r *rig.Rig, since time.Time) time.Time {
 	return firstAlarm(r, since, names.MetricCritical)
 }
 
+func drainByHand(n *sim.Node) { n.Tags = sim.Tags{names.TagExclude: "true"} }
+
 func hang(n *sim.Node) { n.Sick = true }
 
 func TestANodeThatHangsPagesAfterTwiceTheLaunchTimeout(t *testing.T) {
@@ -31,7 +33,7 @@ func TestANodeThatHangsPagesAfterTwiceTheLaunchTimeout(t *testing.T) {
 			r.T.Errorf("the finding is %v", f)
 		}
 
-		tagNode(r, nodes[0], names.TagExclude, "true")
+		r.SetNode(nodes[0], drainByHand)
 		time.Sleep(3 * time.Minute)
 		start = time.Now()
 		time.Sleep(30 * time.Minute)
