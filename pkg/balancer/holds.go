@@ -65,6 +65,7 @@ func (h Holds) Starting(action Action, now time.Time) {
 			last, follows := h.Trials[a.Name]
 			h.Trials[a.Name] = Trial{Before: *a.fallback, After: a.New, At: now, Recovering: follows && (last.After != a.New || last.Recovering)}
 		}
+	default:
 	}
 }
 
@@ -77,6 +78,7 @@ func (h Holds) Done(action Action, changeID string) {
 		}
 	case Delete:
 		delete(h.Created, a.Resource)
+	default:
 	}
 }
 
@@ -85,6 +87,7 @@ func (h Holds) Refused(action Action) {
 	switch a := action.(type) {
 	case CreateBalancer, CreateTargetGroup, CreateSecurityGroup:
 		delete(h.Created, a.Change().Resource)
+	default:
 	}
 }
 
