@@ -26,7 +26,7 @@ var anything = []string{"*"}
 
 // grants lists every permission of a deployment. docs/security.md is held to it.
 func grants(s settings) []grant {
-	return slices.Concat(storeGrants(s), readGrants(), ownedGrants(s), offeredGrants(s), recordGrants(s, s.HostedZones), stepGrants(s), taggingGrants(s), onCallGrants(s), indirectGrants(s))
+	return slices.Concat(storeGrants(s), readGrants(), ownedGrants(s), offeredGrants(s), recordGrants(s, s.HostedZones), stepGrants(s), lastCopyGrants(s), taggingGrants(s), onCallGrants(s), indirectGrants(s))
 }
 
 // do turns a service and its actions, with spaces between them, into IAM's service:Action.
@@ -85,17 +85,17 @@ func storeGrants(s settings) []grant {
 		{to: operator, actions: do("ssm", "PutParameter DeleteParameter"), on: parameters("/*", names.Specs, names.Approved),
 			why: "Store, approve or remove a spec"},
 		{to: readsNodes, actions: do("dynamodb", "BatchGetItem"), on: table,
-			why: "Read status, holds and notes in the deployment's table"},
+			why: "Read status, holds and node records in the deployment's table"},
 		{to: readsAll, actions: do("dynamodb", "Scan"), on: table,
 			why: "Read the status of every cluster"},
 		{to: writesAll, actions: do("dynamodb", "PutItem DeleteItem"), on: table,
-			why: "Keep status, holds, notes and leases"},
+			why: "Keep status, holds, node records and leases"},
 	}
 	for _, function := range functions {
 		if roleOf[function] != reconcile {
 			out = append(out, grant{to: roleOf[function], actions: do("dynamodb", "PutItem"), on: table,
-				when: []condition{allLike("dynamodb:LeadingKeys", names.NotesPrefix(string(function))+"*")},
-				why:  "Keep the function's own notes on nodes, and no other item"})
+				when: []condition{allLike("dynamodb:LeadingKeys", names.NodesPrefix+"*", names.FunctionPrefix(string(function))+"*")},
+				why:  "Keep the records of nodes and the function's own items, and no other item"})
 		}
 	}
 	return out

@@ -68,6 +68,8 @@ func offeredGrants(s settings) []grant {
 			why: "Keep the two hooks on an offered Auto Scaling group, and renew one that must wait"},
 		{to: writesAll, actions: do("autoscaling", "CancelInstanceRefresh"), on: resources, when: offered,
 			why: "Stop an instance refresh whose new node never turns healthy"},
+		{to: writesAll, actions: do("autoscaling", "SetInstanceHealth"), on: resources, when: offered,
+			why: "Have an offered Auto Scaling group replace a hung node"},
 		{to: writesAll, on: resources, when: offered,
 			actions: do("autoscaling", "AttachLoadBalancerTargetGroups AttachLoadBalancers DetachLoadBalancers DetachTrafficSources"),
 			why:     "Attach to an offered Auto Scaling group for `attach` and `released`, and detach before a delete"},

@@ -102,7 +102,7 @@ func addStepDocument(scope constructs.Construct, s settings, steps builtInSteps)
 					"Action":     parameter("What to do.", "allowedValues", []string{"check", "leave", "evict"}),
 					"InstanceId": parameter("The node that the step is about.", "allowedPattern", `^i-[0-9a-f]{8,32}$`),
 					"State":      parameter("That node's state.", "allowedValues", []string{"joining", "terminating", "drained", "terminated", "replaced"}),
-					"Addresses":  parameter("Its private addresses.", "allowedPattern", `^[0-9a-f.:,]{3,100}$`),
+					"Addresses":  parameter("Its private addresses.", "allowedPattern", `^[0-9a-f.:,]{3,1000}$`),
 				},
 				"mainSteps": []any{map[string]any{
 					"action": "aws:runShellScript", "name": "step",

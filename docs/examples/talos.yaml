@@ -3,6 +3,7 @@ preset: talos
 nodes:
   autoScalingGroups: [prod-control-plane]
   securityGroup: sg-0aa11bb22cc33dd44
+  steps: none # Talos has no SSM agent: remove each old member with talosctl
 loadBalancers:
   - name: api
     extraListeners:

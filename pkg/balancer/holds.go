@@ -49,8 +49,14 @@ func (h Holds) Current(now time.Time) Holds {
 	return out
 }
 
-func (h Holds) justMade(id resource.ID, now time.Time) bool {
-	return now.Sub(h.Created[id.String()]) < createLag
+func (h Holds) justMade(id resource.ID, now time.Time) bool { return !h.justMadeAt(id, now).IsZero() }
+
+// justMadeAt is when the create was sent, or zero.
+func (h Holds) justMadeAt(id resource.ID, now time.Time) time.Time {
+	if at := h.Created[id.String()]; now.Sub(at) < createLag {
+		return at
+	}
+	return time.Time{}
 }
 
 // Starting records what must be stored before an action is sent, in case nothing runs after it.
@@ -65,7 +71,6 @@ func (h Holds) Starting(action Action, now time.Time) {
 			last, follows := h.Trials[a.Name]
 			h.Trials[a.Name] = Trial{Before: *a.fallback, After: a.New, At: now, Recovering: follows && (last.After != a.New || last.Recovering)}
 		}
-	default:
 	}
 }
 
@@ -78,7 +83,6 @@ func (h Holds) Done(action Action, changeID string) {
 		}
 	case Delete:
 		delete(h.Created, a.Resource)
-	default:
 	}
 }
 
@@ -87,7 +91,6 @@ func (h Holds) Refused(action Action) {
 	switch a := action.(type) {
 	case CreateBalancer, CreateTargetGroup, CreateSecurityGroup:
 		delete(h.Created, a.Change().Resource)
-	default:
 	}
 }
 

@@ -38,14 +38,14 @@ func FilterKey(filters []spec.Filter) string { return fmt.Sprintf("%q", filters)
 func (in Input) Query() Query {
 	q := Query{Cluster: in.Cluster, VPC: in.Spec.VPC, SecurityGroups: slices.Clone(in.Spec.Nodes.SecurityGroups)}
 	q.NATGateways = len(in.Spec.External) == 0 && slices.ContainsFunc(in.Spec.LoadBalancers, func(b spec.LoadBalancer) bool { return b.Scheme == spec.InternetFacing })
-	q.Pools = member.ExternalPools(in.Spec, in.Members.Ledger)
+	q.Pools = member.ExternalPools(in.Spec, in.Members.Ledger.External)
 	for _, e := range in.entries() {
 		q.Balancers = add(q.Balancers, e.AWSName)
 		q.SecurityGroups = add(q.SecurityGroups, e.NodeGroups...)
 		q.Records = add(q.Records, e.Records...)
 		attach := in.Spec.Preset.IsKops() && slices.ContainsFunc(in.Spec.LoadBalancers, func(b spec.LoadBalancer) bool { return b.Name == e.Name && !b.Detach })
 		for _, slot := range e.Slots {
-			q.pool(member.PoolRef{Key: slot.Name, Attach: attach, JustMade: in.Holds.justMade(resource.TargetGroup.Named(slot.Name), in.Now)})
+			q.pool(member.PoolRef{Key: slot.Name, Attach: attach, JustMade: in.Holds.justMadeAt(resource.TargetGroup.Named(slot.Name), in.Now)})
 		}
 		for _, arn := range e.Inherited {
 			q.pool(member.PoolRef{Role: member.Replaced, Key: arn, Port: e.InheritedPorts[arn]})

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -54,7 +54,7 @@ func TestSubnetChoiceIsTheSameInAnyOrder(t *testing.T) {
 			if c.inUse != nil {
 				b.live = &snapshot.Balancer{Scheme: c.spec.Scheme, Subnets: c.inUse}
 			}
-			chosen, findings := subnetChooser{b: b, network: network, nodes: nodes{member.Roster{Complete: true}}}.choose()
+			chosen, findings := subnetChooser{b: b, network: network, nodes: nodes{&roster.Roster{Complete: true}}}.choose()
 			resolved := chosen != nil
 			if resolved != (c.want != "") || resolved != (len(findings) == 0) || resolved && subnetIDs(chosen) != c.want {
 				t.Fatalf("%s: chose %s with findings %v; want %q", c.name, subnetIDs(chosen), findings, c.want)

@@ -15,6 +15,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 )
@@ -86,7 +87,7 @@ func (t target) readPaths(ctx context.Context, in *doctor.Input) {
 	}
 	if nodes := in.StepNodes(); len(nodes) > 0 {
 		if online, err := t.cloud.OnlineAgents(ctx, nodes); err != nil {
-			unread(resource.Document.Named(in.Members.StepDocument()), err)
+			unread(resource.Document.Named(etcd.Document(in.Members.Roster().Input)), err)
 		} else {
 			in.OnlineAgents = member.Is(online)
 		}

@@ -129,7 +129,7 @@ func TestDoctorNamesTheCause(t *testing.T) {
 				switch healthy := c.link == ""; {
 				case d.Fine != healthy || (got.code == 0) != healthy:
 					o.T.Errorf("fine is %t with exit code %d, and the walk ends at %+v", d.Fine, got.code, last)
-				case healthy && last.Name != "hooks":
+				case healthy && last.Name != "steps":
 					o.T.Errorf("the walk stopped early, at %+v", last)
 				case !healthy && (last.Name != c.link || !strings.Contains(last.Detail, c.cause) || !strings.Contains(last.Remedy, c.remedy)):
 					o.T.Errorf("the walk ends at %+v, want link %s, cause %q and remedy %q", last, c.link, c.cause, c.remedy)

@@ -200,7 +200,8 @@ func (o *operator) checkWritesWerePlanned(p plan, output string, start time.Time
 	}
 	var reported []string
 	for _, line := range o.Log()[logged:] {
-		if line.Action != "" && resource.Parse(line.Resource).Kind != resource.Parameter {
+		onlyReads := resource.RunStep.Is(line.Action) && strings.HasPrefix(line.New, "check")
+		if line.Action != "" && !onlyReads && resource.Parse(line.Resource).Kind != resource.Parameter {
 			reported = append(reported, line.Action+" "+line.Resource)
 		}
 	}

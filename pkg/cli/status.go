@@ -90,7 +90,7 @@ func statusRow(s engine.Status, now time.Time) term.Row {
 	if s.Finished {
 		colour, verdict = term.Dim, "-"
 	}
-	if s.Capacity == (engine.Capacity{}) || s.Verdict == serving.Unknown {
+	if s.Capacity == (member.Capacity{}) || s.Verdict == serving.Unknown {
 		healthy = "-"
 	}
 	return term.NewRow(colour, s.Cluster, verdict, healthy, state, countFindings(s.Findings), term.Roughly(now.Sub(s.Checked))+" ago")
@@ -140,7 +140,7 @@ func printStatus(out *term.Screen, s engine.Status, now time.Time) {
 	printFindings(out, s.Findings)
 }
 
-func printNodes(out *term.Screen, c engine.Capacity, nodes []follow.NodeStatus, now time.Time) {
+func printNodes(out *term.Screen, c member.Capacity, nodes []follow.NodeStatus, now time.Time) {
 	if len(nodes) > 0 {
 		heading(out, fmt.Sprintf("Nodes: %d of %d healthy, with a floor of %d", c.Healthy, c.Size, c.Floor))
 	}

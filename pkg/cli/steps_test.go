@@ -18,8 +18,7 @@ func TestAnOperatorTurnsStepsOn(t *testing.T) {
 				o.T.Fatalf("%v: want exit code %d and %q, got %+v", args, code, text, got)
 			}
 		}
-		o.AddDocument(names.Default.BuiltInSteps("kubeadm"))
-		ids := o.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: sim.Node{Etcd: rig.EtcdName}})
+		ids := o.World.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: sim.Node{Etcd: rig.EtcdName}})
 		o.SetNode(ids[1], func(n *sim.Node) { n.Agent = sim.NoAgent })
 		o.Boot(strings.Replace(rig.Minimal, "[cp]", "[cp], steps: kubeadm", 1))
 		says(1, "instance/"+ids[0]+": it lacks the tag fairlead:allow=fairlead", "doctor", "prod")
@@ -42,8 +41,7 @@ func TestAnOperatorTurnsStepsOn(t *testing.T) {
 
 func TestAllowHasAGroupPassTheTagOnThoughNoInstanceLacksIt(t *testing.T) {
 	operate(t, func(o *operator) {
-		o.AddDocument(names.Default.BuiltInSteps("kubeadm"))
-		for _, id := range o.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: sim.Node{Etcd: rig.EtcdName}}) {
+		for _, id := range o.World.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: sim.Node{Etcd: rig.EtcdName}}) {
 			o.SetNode(id, func(n *sim.Node) { n.Tags[names.TagAllow] = string(names.Default) })
 		}
 		o.Boot(strings.Replace(rig.Minimal, "[cp]", "[cp], steps: kubeadm", 1))

@@ -11,31 +11,37 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 )
 
 // ApplyMember carries out one action on targets, hooks or attachments.
-func (c *Client) ApplyMember(ctx context.Context, action member.Action) error {
+func (c *Client) ApplyMember(ctx context.Context, action plan.Action) error {
 	switch a := action.(type) {
-	case member.Register:
+	case plan.Register:
 		return c.register(urgently(ctx), a)
-	case member.Deregister:
+	case plan.Deregister:
 		return c.deregister(urgently(ctx), a)
-	case member.Release:
+	case plan.Release:
 		return c.release(ctx, a)
-	case member.CancelRefresh:
+	case plan.CancelRefresh:
 		return c.cancelRefresh(ctx, a.Group)
-	case member.Heartbeat:
-		return c.heartbeat(ctx, a.Pending)
-	case member.RunStep:
+	case plan.Heartbeat:
+		return c.heartbeat(ctx, a.LifecycleAction)
+	case plan.RunStep:
 		return c.runStep(ctx, a)
-	case member.PutHook:
+	case plan.Replace:
+		return c.markUnhealthy(ctx, a.Instance)
+	case plan.CreateSnapshots:
+		return c.createSnapshots(ctx, a)
+	case plan.DeleteSnapshot:
+		return c.deleteSnapshot(ctx, a.ID)
+	case plan.PutHook:
 		return c.putHook(ctx, a)
-	case member.DeleteHook:
+	case plan.DeleteHook:
 		return c.deleteHook(ctx, a)
-	case member.Attach:
+	case plan.Attach:
 		return c.attach(ctx, a.Attachment)
-	case member.Detach:
+	case plan.Detach:
 		return c.detach(ctx, a.Attachment)
 	}
 	return fmt.Errorf("no way to carry out %T", action)

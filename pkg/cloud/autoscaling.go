@@ -10,16 +10,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
-var transitions = map[member.Transition]string{
-	member.Launch:    "autoscaling:EC2_INSTANCE_LAUNCHING",
-	member.Terminate: "autoscaling:EC2_INSTANCE_TERMINATING",
+var transitions = map[snapshot.Transition]string{
+	snapshot.Launch:    "autoscaling:EC2_INSTANCE_LAUNCHING",
+	snapshot.Terminate: "autoscaling:EC2_INSTANCE_TERMINATING",
 }
 
-func (c *Client) groupsNamed(ctx context.Context, names []string) (all []member.Group, err error) {
+func (c *Client) groupsNamed(ctx context.Context, names []string) (all []snapshot.Group, err error) {
 	err = chunks(names, 50, func(chunk []string) error {
 		found, err := c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: chunk}, true)
 		all = append(all, found...)
@@ -28,7 +29,7 @@ func (c *Client) groupsNamed(ctx context.Context, names []string) (all []member.
 	return all, err
 }
 
-func (c *Client) groupsTagged(ctx context.Context, tags map[string]string) ([]member.Group, error) {
+func (c *Client) groupsTagged(ctx context.Context, tags map[string]string) ([]snapshot.Group, error) {
 	if len(tags) == 0 {
 		return nil, nil
 	}
@@ -38,8 +39,8 @@ func (c *Client) groupsTagged(ctx context.Context, tags map[string]string) ([]me
 	return c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{Filters: filters}, true)
 }
 
-func (c *Client) groups(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput, warmPools bool) ([]member.Group, error) {
-	var all, warm []member.Group
+func (c *Client) groups(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput, warmPools bool) ([]snapshot.Group, error) {
+	var all, warm []snapshot.Group
 	input.MaxRecords = aws.Int32(100)
 	err := pages(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.autoscaling, input), func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
 		for _, g := range page.AutoScalingGroups {
@@ -59,9 +60,9 @@ func (c *Client) groups(ctx context.Context, input *autoscaling.DescribeAutoScal
 	return all, err
 }
 
-func group(in astypes.AutoScalingGroup) member.Group {
-	g := member.Group{
-		Name: aws.ToString(in.AutoScalingGroupName), Zones: in.AvailabilityZones, Members: map[string]member.Lifecycle{},
+func group(in astypes.AutoScalingGroup) snapshot.Group {
+	g := snapshot.Group{
+		Name: aws.ToString(in.AutoScalingGroupName), Zones: in.AvailabilityZones, Members: map[string]snapshot.Lifecycle{},
 		Tags:      toMap(in.Tags, func(t astypes.TagDescription) (*string, *string) { return t.Key, t.Value }),
 		Subnets:   distinct(convert(strings.Split(aws.ToString(in.VPCZoneIdentifier), ","), strings.TrimSpace)),
 		ELBHealth: strings.Contains(aws.ToString(in.HealthCheckType), "ELB"),
@@ -80,25 +81,25 @@ func group(in astypes.AutoScalingGroup) member.Group {
 	return g
 }
 
-func addMembers(g member.Group, instances []astypes.Instance) {
+func addMembers(g snapshot.Group, instances []astypes.Instance) {
 	for _, i := range instances {
-		g.Members[aws.ToString(i.InstanceId)] = member.Lifecycle(i.LifecycleState)
+		g.Members[aws.ToString(i.InstanceId)] = snapshot.Lifecycle(i.LifecycleState)
 		g.MemberZones[aws.ToString(i.InstanceId)] = aws.ToString(i.AvailabilityZone)
 	}
 }
 
-func (c *Client) hooks(ctx context.Context, group string) ([]member.Hook, error) {
+func (c *Client) hooks(ctx context.Context, group string) ([]snapshot.Hook, error) {
 	out, err := c.autoscaling.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
 	if err != nil {
 		return nil, err
 	}
-	return convert(out.LifecycleHooks, func(h astypes.LifecycleHook) member.Hook {
-		hook := member.Hook{
-			Name: aws.ToString(h.LifecycleHookName), Transition: member.Launch, Metadata: aws.ToString(h.NotificationMetadata),
+	return convert(out.LifecycleHooks, func(h astypes.LifecycleHook) snapshot.Hook {
+		hook := snapshot.Hook{
+			Name: aws.ToString(h.LifecycleHookName), Transition: snapshot.Launch, Metadata: aws.ToString(h.NotificationMetadata),
 			DefaultResult: aws.ToString(h.DefaultResult), Timeout: duration(h.HeartbeatTimeout),
 		}
-		if aws.ToString(h.LifecycleTransition) == transitions[member.Terminate] {
-			hook.Transition = member.Terminate
+		if aws.ToString(h.LifecycleTransition) == transitions[snapshot.Terminate] {
+			hook.Transition = snapshot.Terminate
 		}
 		return hook
 	}), nil
@@ -107,7 +108,7 @@ func (c *Client) hooks(ctx context.Context, group string) ([]member.Hook, error)
 func duration(seconds *int32) time.Duration { return time.Duration(aws.ToInt32(seconds)) * time.Second }
 func seconds(d time.Duration) *int32        { return aws.Int32(int32(d / time.Second)) }
 
-func (c *Client) putHook(ctx context.Context, a member.PutHook) error {
+func (c *Client) putHook(ctx context.Context, a plan.PutHook) error {
 	_, err := c.autoscaling.PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 		AutoScalingGroupName: &a.Group, LifecycleHookName: &a.Hook.Name, LifecycleTransition: aws.String(transitions[a.Hook.Transition]),
 		NotificationMetadata: &a.Hook.Metadata, DefaultResult: &a.Hook.DefaultResult, HeartbeatTimeout: seconds(a.Hook.Timeout),
@@ -115,13 +116,13 @@ func (c *Client) putHook(ctx context.Context, a member.PutHook) error {
 	return err
 }
 
-func (c *Client) deleteHook(ctx context.Context, a member.DeleteHook) error {
+func (c *Client) deleteHook(ctx context.Context, a plan.DeleteHook) error {
 	_, err := c.autoscaling.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &a.Group, LifecycleHookName: &a.Hook})
 	return err
 }
 
 // release and heartbeat go by instance id, so that they need no event's token.
-func (c *Client) release(ctx context.Context, p member.Release) error {
+func (c *Client) release(ctx context.Context, p plan.Release) error {
 	result := "CONTINUE"
 	if p.Abandon {
 		result = "ABANDON"
@@ -132,7 +133,7 @@ func (c *Client) release(ctx context.Context, p member.Release) error {
 	return pendingError(err)
 }
 
-func (c *Client) heartbeat(ctx context.Context, p member.Pending) error {
+func (c *Client) heartbeat(ctx context.Context, p plan.LifecycleAction) error {
 	_, err := c.autoscaling.RecordLifecycleActionHeartbeat(ctx, &autoscaling.RecordLifecycleActionHeartbeatInput{
 		AutoScalingGroupName: &p.Group, LifecycleHookName: &p.Hook, InstanceId: &p.Instance,
 	})
@@ -147,7 +148,7 @@ func pendingError(err error) error {
 	return err
 }
 
-func (c *Client) attach(ctx context.Context, a member.Attachment) (err error) {
+func (c *Client) attach(ctx context.Context, a plan.Attachment) (err error) {
 	if a.Classic {
 		_, err = c.autoscaling.AttachLoadBalancers(ctx, &autoscaling.AttachLoadBalancersInput{AutoScalingGroupName: &a.Group, LoadBalancerNames: []string{a.Pool}})
 	} else {
@@ -156,7 +157,7 @@ func (c *Client) attach(ctx context.Context, a member.Attachment) (err error) {
 	return err
 }
 
-func (c *Client) detach(ctx context.Context, a member.Attachment) (err error) {
+func (c *Client) detach(ctx context.Context, a plan.Attachment) (err error) {
 	if a.Classic {
 		_, err = c.autoscaling.DetachLoadBalancers(ctx, &autoscaling.DetachLoadBalancersInput{AutoScalingGroupName: &a.Group, LoadBalancerNames: []string{a.Pool}})
 		return err
@@ -164,6 +165,14 @@ func (c *Client) detach(ctx context.Context, a member.Attachment) (err error) {
 	// This call undoes either way of attaching a target group; the older one does not.
 	_, err = c.autoscaling.DetachTrafficSources(ctx, &autoscaling.DetachTrafficSourcesInput{
 		AutoScalingGroupName: &a.Group, TrafficSources: []astypes.TrafficSourceIdentifier{{Identifier: &a.Pool, Type: aws.String("elbv2")}},
+	})
+	return err
+}
+
+// markUnhealthy ignores the group's grace period, since the node has served and has long been unhealthy.
+func (c *Client) markUnhealthy(ctx context.Context, instance string) error {
+	_, err := c.autoscaling.SetInstanceHealth(ctx, &autoscaling.SetInstanceHealthInput{
+		InstanceId: &instance, HealthStatus: aws.String("Unhealthy"), ShouldRespectGracePeriod: aws.Bool(false),
 	})
 	return err
 }

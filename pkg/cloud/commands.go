@@ -10,34 +10,41 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/steps"
 )
 
-// InstancesByID reads instances whatever their state. One that terminated over an hour ago is left out.
-func (c *Client) InstancesByID(ctx context.Context, ids []string) (member.Known[[]member.Instance], []Failure) {
-	var f failures
-	instances, err := c.instancesWhere(ctx, "instance-id", ids)
-	return member.Known[[]member.Instance]{Value: instances, OK: f.ok(resource.Instances.All().String(), err)}, f.sorted()
-}
-
-// Commands reads the steps that have lately been sent to some nodes, and which of their SSM agents are online.
-// It lists by node, because other clusters use the same document.
-func (c *Client) Commands(ctx context.Context, document string, nodes []string) (log member.Known[steps.Log], online []string, _ []Failure) {
-	lists, errs := make([]steps.Log, len(nodes)), make([]error, len(nodes)+1)
-	reads := []func(){func() { online, errs[len(nodes)] = c.OnlineAgents(ctx, nodes) }}
+// commands reads the steps that have lately been sent to some nodes, and which of their SSM agents are online.
+// It lists by node, because other clusters use the same document. A node whose list fails is left out.
+func (c *Client) commands(ctx context.Context, document string, nodes []string, f *failures) (out snapshot.Commands) {
+	lists, errs := make([]steps.Log, len(nodes)), make([]error, len(nodes))
+	var err error
+	reads := []func(){func() { out.Online, err = c.OnlineAgents(ctx, nodes) }}
 	for i, node := range nodes {
 		reads = append(reads, func() { lists[i], errs[i] = c.commandsOn(ctx, document, node) })
 	}
 	together(reads...)
-	if err := cmp.Or(errs...); err != nil {
-		return log, nil, []Failure{{resource.Document.Named(document).String(), err}}
+	if Denied(cmp.Or(err, cmp.Or(errs...))) {
+		return snapshot.Commands{Denied: true}
 	}
-	log = member.Is(slices.Concat(lists...))
-	slices.SortStableFunc(log.Value, func(a, b steps.Command) int { return a.Sent.Compare(b.Sent) })
-	return log, online, nil
+	if f.ok(resource.Document.Named(document).String(), cmp.Or(err, cmp.Or(errs...))); err != nil {
+		return snapshot.Commands{}
+	}
+	for i, node := range nodes {
+		if errs[i] != nil {
+			out.Unread = append(out.Unread, node)
+		} else {
+			out.Value, out.OK = append(out.Value, lists[i]...), true
+		}
+	}
+	slices.SortStableFunc(out.Value, func(a, b steps.Command) int { return a.Sent.Compare(b.Sent) })
+	return out
 }
+
+// NotGranted reports whether a step was refused because its document is missing, or IAM does not allow it.
+func NotGranted(err error) bool { return Denied(err) || code(err) == "InvalidDocument" }
 
 // OnlineAgents lists the instances whose SSM agent has been heard from in the last few minutes.
 func (c *Client) OnlineAgents(ctx context.Context, instances []string) (online []string, err error) {
@@ -92,7 +99,7 @@ func command(step steps.Step, in ssmtypes.CommandInvocation) steps.Command {
 	return c
 }
 
-func (c *Client) runStep(ctx context.Context, a member.RunStep) error {
+func (c *Client) runStep(ctx context.Context, a plan.RunStep) error {
 	_, err := c.ssm.SendCommand(ctx, &ssm.SendCommandInput{
 		DocumentName: &a.Document, InstanceIds: []string{a.On}, Comment: aws.String(a.Step.Comment()),
 		Parameters: a.Step.Parameters(a.Addresses), TimeoutSeconds: seconds(steps.StartWithin),

@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // filterValues is the most values that EC2 takes in the filters of one call.
@@ -46,7 +46,7 @@ func filterFor(id string) string {
 }
 
 // instancesWhere uses a filter even for ids, since one unknown id would fail a call that lists them.
-func (c *Client) instancesWhere(ctx context.Context, filter string, values []string) (all []member.Instance, err error) {
+func (c *Client) instancesWhere(ctx context.Context, filter string, values []string) (all []snapshot.Instance, err error) {
 	err = chunks(values, filterValues, func(chunk []string) error {
 		found, err := c.instances(ctx, exactly(filter, chunk...))
 		all = append(all, found...)
@@ -55,27 +55,27 @@ func (c *Client) instancesWhere(ctx context.Context, filter string, values []str
 	return all, err
 }
 
-func (c *Client) instancesTagged(ctx context.Context, tags map[string]string) ([]member.Instance, error) {
+func (c *Client) instancesTagged(ctx context.Context, tags map[string]string) ([]snapshot.Instance, error) {
 	if len(tags) == 0 {
 		return nil, nil
 	}
 	return c.instances(ctx, tagFilters(tags)...)
 }
 
-func (c *Client) instances(ctx context.Context, filters ...ec2types.Filter) ([]member.Instance, error) {
+func (c *Client) instances(ctx context.Context, filters ...ec2types.Filter) ([]snapshot.Instance, error) {
 	return c.describeInstances(ctx, &ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(200)})
 }
 
 // instancesByZone reads what it can of the groups' members. While a zone is down, EC2
 // answers only a call that lists instance ids, and only if none of them is in that zone.
-func (c *Client) instancesByZone(ctx context.Context, groups []member.Group) []member.Instance {
+func (c *Client) instancesByZone(ctx context.Context, groups []snapshot.Group) []snapshot.Instance {
 	ids := map[string][]string{}
 	for _, g := range groups {
 		for id, zone := range g.MemberZones {
 			ids[zone] = append(ids[zone], id)
 		}
 	}
-	found := make([][]member.Instance, len(ids))
+	found := make([][]snapshot.Instance, len(ids))
 	var reads []func()
 	for i, inZone := range sortedValues(ids) {
 		reads = append(reads, func() {
@@ -86,7 +86,7 @@ func (c *Client) instancesByZone(ctx context.Context, groups []member.Group) []m
 	return slices.Concat(found...)
 }
 
-func (c *Client) describeInstances(ctx context.Context, input *ec2.DescribeInstancesInput) (all []member.Instance, err error) {
+func (c *Client) describeInstances(ctx context.Context, input *ec2.DescribeInstancesInput) (all []snapshot.Instance, err error) {
 	err = pages(ctx, ec2.NewDescribeInstancesPaginator(c.ec2, input), func(page *ec2.DescribeInstancesOutput) {
 		for _, reservation := range page.Reservations {
 			all = append(all, convert(reservation.Instances, instance)...)
@@ -95,23 +95,29 @@ func (c *Client) describeInstances(ctx context.Context, input *ec2.DescribeInsta
 	return all, err
 }
 
-func instance(in ec2types.Instance) member.Instance {
-	out := member.Instance{
+func instance(in ec2types.Instance) snapshot.Instance {
+	out := snapshot.Instance{
 		ID: aws.ToString(in.InstanceId), Launched: aws.ToTime(in.LaunchTime), VPC: aws.ToString(in.VpcId), Tags: ec2Tags(in.Tags),
 		IPv4: aws.ToString(in.PrivateIpAddress), IPv6: plainAddress(in.Ipv6Address), PublicIPv4: aws.ToString(in.PublicIpAddress),
 		SecurityGroups: convert(in.SecurityGroups, func(g ec2types.GroupIdentifier) string { return aws.ToString(g.GroupId) }),
 	}
+	for _, nic := range in.NetworkInterfaces {
+		out.OtherAddresses = slices.Concat(out.OtherAddresses,
+			convert(nic.PrivateIpAddresses, func(a ec2types.InstancePrivateIpAddress) string { return aws.ToString(a.PrivateIpAddress) }),
+			convert(nic.Ipv6Addresses, func(a ec2types.InstanceIpv6Address) string { return plainAddress(a.Ipv6Address) }))
+	}
+	out.OtherAddresses = slices.DeleteFunc(distinct(out.OtherAddresses), func(a string) bool { return a == out.IPv4 || a == out.IPv6 })
 	if in.Placement != nil {
 		out.Zone = aws.ToString(in.Placement.AvailabilityZone)
 	}
 	switch {
 	case in.State == nil:
 	case in.State.Name == ec2types.InstanceStateNamePending:
-		out.Power = member.Starting
+		out.Power = snapshot.Starting
 	case in.State.Name == ec2types.InstanceStateNameRunning:
-		out.Power = member.Running
+		out.Power = snapshot.Running
 	default:
-		out.Power, out.Terminated = member.Dead, in.State.Name == ec2types.InstanceStateNameTerminated
+		out.Power, out.Terminated = snapshot.NotRunning, in.State.Name == ec2types.InstanceStateNameTerminated
 	}
 	return out
 }

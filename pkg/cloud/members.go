@@ -2,22 +2,21 @@ package cloud
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // Targets reads who is in each of a cluster's pools. It comes before Nodes: a
 // node that starts to leave in between is then seen leaving, and stays out.
-func (c *Client) Targets(ctx context.Context, cat *Catalog, refs []member.PoolRef) ([]member.Pool, []Failure) {
+func (c *Client) Targets(ctx context.Context, cat *Catalog, refs []snapshot.PoolRef) ([]snapshot.Pool, []Failure) {
 	var f failures
-	pools := make([]member.Pool, len(refs))
+	pools := make([]snapshot.Pool, len(refs))
 	var reads []func()
 	read := make([]time.Time, len(refs))
 	if !cat.tagged {
@@ -38,22 +37,22 @@ func (c *Client) Targets(ctx context.Context, cat *Catalog, refs []member.PoolRe
 	return pools, f.sorted()
 }
 
-func (cat *Catalog) pool(ref member.PoolRef, targets member.Known[[]member.Target], f *failures) member.Pool {
-	pool := member.Pool{Ref: ref, Targets: targets}
+func (cat *Catalog) pool(ref snapshot.PoolRef, targets snapshot.Known[[]snapshot.Target], f *failures) snapshot.Pool {
+	pool := snapshot.Pool{Ref: ref, Targets: targets}
 	if ref.Classic {
 		b, known := cat.classic(ref.Key, f)
-		pool.Exists = member.Known[bool]{Value: b != nil, OK: known}
+		pool.Exists = snapshot.Known[bool]{Value: b != nil, OK: known}
 		if b != nil {
 			pool.ID, pool.Name, pool.Tags, pool.InUse = b.Name, b.Name, b.Tags, true
 		}
 		return pool
 	}
 	g, known := cat.group(ref.Key, f)
-	pool.Exists = member.Known[bool]{Value: g != nil, OK: known}
+	pool.Exists = snapshot.Known[bool]{Value: g != nil, OK: known}
 	if g != nil {
 		pool = g.Pool()
 		pool.Ref, pool.Targets = ref, targets
-		if ownPort := cat.groups.found[ref.Key].Port; ref.Role == member.Own && ownPort != g.Port {
+		if ownPort := cat.groups.found[ref.Key].Port; ref.Role == snapshot.Own && ownPort != g.Port {
 			pool.Port, pool.Ref.Port = ownPort, g.Port // it was adopted with its targets on another port
 		}
 	}
@@ -67,8 +66,6 @@ type NodeQuery struct {
 	Hooked []string
 	// AllHooks reads their hooks too, and not only the other groups'.
 	AllHooks bool
-	// SkipRefreshes saves a round trip before a new node is registered. An unhealthy node's launch hook is then not released.
-	SkipRefreshes bool
 	// Deployment is whose consent the groups should carry. The hooks of one that has lost it are always read.
 	Deployment names.Deployment
 }
@@ -77,40 +74,68 @@ type NodeQuery struct {
 type nodeLook struct {
 	failures
 	lock                      sync.Mutex
-	groups                    map[string]member.Group
-	instances                 map[string]member.Instance
+	groups                    map[string]snapshot.Group
+	instances                 map[string]snapshot.Instance
 	groupsLost, instancesLost bool
 	// zoneMayBeDown means that EC2 failed in a way that a call for other zones might not.
 	zoneMayBeDown bool
 }
 
 // Nodes completes a snapshot with the groups and instances that the selectors and the pools' targets lead to.
-func (c *Client) Nodes(ctx context.Context, q NodeQuery, pools []member.Pool) (member.Snapshot, []Failure) {
-	l := &nodeLook{groups: map[string]member.Group{}, instances: map[string]member.Instance{}}
+func (c *Client) Nodes(ctx context.Context, q NodeQuery, pools []snapshot.Pool) (snapshot.Members, []Failure) {
+	l := &nodeLook{groups: map[string]snapshot.Group{}, instances: map[string]snapshot.Instance{}}
 	named := slices.Concat(q.Nodes.AutoScalingGroups, q.Hooked)
 	together(
 		func() { l.addGroups(c.groupsNamed(ctx, named)) },
 		func() { l.addGroups(c.groupsTagged(ctx, q.Nodes.AutoScalingGroupTags)) },
-		func() { l.addInstances(c.instancesWhere(ctx, "tag:"+member.GroupTag, named)) },
+		func() { l.addInstances(c.instancesWhere(ctx, "tag:"+snapshot.GroupTag, named)) },
 		func() { l.addInstances(c.instancesWhere(ctx, "instance-id", q.Nodes.InstanceIDs)) },
 		func() { l.addInstances(c.instancesTagged(ctx, q.Nodes.InstanceTags)) })
 	c.followUp(ctx, q, pools, l)
-	return member.Snapshot{
+	return snapshot.Members{
 		Pools:     pools,
-		Groups:    member.Known[[]member.Group]{Value: sortedValues(l.groups), OK: !l.groupsLost},
-		Instances: member.Known[[]member.Instance]{Value: sortedValues(l.instances), OK: !l.instancesLost},
+		Groups:    snapshot.Known[[]snapshot.Group]{Value: sortedValues(l.groups), OK: !l.groupsLost},
+		Instances: snapshot.Known[[]snapshot.Instance]{Value: sortedValues(l.instances), OK: !l.instancesLost},
 	}, l.sorted()
 }
 
+// SupplyNodes adds the reads that a plan needs, and has not yet been supplied with. It reports whether there were any.
+func (c *Client) SupplyNodes(ctx context.Context, cluster names.Cluster, document string, s *snapshot.Members, needs snapshot.Needs, supplied *snapshot.Needs) (bool, []Failure) {
+	var f failures
+	var reads []func()
+	if len(needs.Unlisted) > 0 && supplied.Unlisted == nil {
+		supplied.Unlisted, reads = needs.Unlisted, append(reads, func() {
+			instances, err := c.instancesWhere(ctx, "instance-id", needs.Unlisted)
+			s.Unlisted = snapshot.Known[[]snapshot.Instance]{Value: instances, OK: f.ok(resource.Instances.All().String(), err)}
+		})
+	}
+	if len(needs.CommandsOn) > 0 && supplied.CommandsOn == nil {
+		supplied.CommandsOn, reads = needs.CommandsOn, append(reads, func() { s.Commands = c.commands(ctx, document, needs.CommandsOn, &f) })
+	}
+	if needs.VolumeSnapshots && !supplied.VolumeSnapshots {
+		supplied.VolumeSnapshots, reads = true, append(reads, func() { s.VolumeSnapshots = c.volumeSnapshots(ctx, cluster, &f) })
+	}
+	for i, g := range s.Groups.Value {
+		if slices.Contains(needs.RefreshesOf, g.Name) && !slices.Contains(supplied.RefreshesOf, g.Name) {
+			supplied.RefreshesOf, reads = append(supplied.RefreshesOf, g.Name), append(reads, func() {
+				refresh, err := c.latestRefresh(ctx, g.Name)
+				s.Groups.Value[i].Refresh = snapshot.Known[snapshot.Refresh]{Value: refresh, OK: f.ok(g.String(), err)}
+			})
+		}
+	}
+	together(reads...)
+	return len(reads) > 0, f.sorted()
+}
+
 // followUp reads what the first answers point to. For a cluster in good order that is nothing.
-func (c *Client) followUp(ctx context.Context, q NodeQuery, pools []member.Pool, l *nodeLook) {
+func (c *Client) followUp(ctx context.Context, q NodeQuery, pools []snapshot.Pool, l *nodeLook) {
 	missing := map[string][]string{} // values, by filter
 	var otherGroups []string
 	known := map[string]bool{}
 	for _, i := range l.instances {
 		known[i.ID], known[i.IPv4], known[i.IPv6] = true, true, true
-		if _, read := l.groups[i.Tags[member.GroupTag]]; !read {
-			otherGroups = append(otherGroups, i.Tags[member.GroupTag])
+		if _, read := l.groups[i.Tags[snapshot.GroupTag]]; !read {
+			otherGroups = append(otherGroups, i.Tags[snapshot.GroupTag])
 		}
 	}
 	want := func(id string) {
@@ -123,14 +148,14 @@ func (c *Client) followUp(ctx context.Context, q NodeQuery, pools []member.Pool,
 		for id := range g.Members {
 			want(id)
 		}
-		reads = append(reads, func() { l.addGroups([]member.Group{c.withDetails(ctx, q, g, &l.failures)}, nil) })
+		reads = append(reads, func() { l.addGroups([]snapshot.Group{c.withHooks(ctx, q, g, &l.failures)}, nil) })
 	}
 	if groups := sortedValues(l.groups); l.zoneMayBeDown {
 		reads = append(reads, func() { l.addInstances(c.instancesByZone(ctx, groups), nil) })
 	}
 	for _, pool := range pools {
 		for _, t := range pool.Targets.Value {
-			if t.Health != member.Draining && pool.Ref.Role == member.Own {
+			if t.Health != snapshot.Draining && pool.Ref.Role == snapshot.Own {
 				want(t.ID)
 			}
 		}
@@ -141,21 +166,16 @@ func (c *Client) followUp(ctx context.Context, q NodeQuery, pools []member.Pool,
 	together(append(reads, func() { l.addGroups(c.groupsNamed(ctx, otherGroups)) })...)
 }
 
-// withDetails reads a group's hooks and its instance refresh, where they matter. Each costs a call.
-func (c *Client) withDetails(ctx context.Context, q NodeQuery, g member.Group, f *failures) member.Group {
-	id := resource.AutoScalingGroup.Named(g.Name).String()
+// withHooks reads a group's hooks where they matter, since that costs a call.
+func (c *Client) withHooks(ctx context.Context, q NodeQuery, g snapshot.Group, f *failures) snapshot.Group {
 	if q.AllHooks || !slices.Contains(q.Hooked, g.Name) || !q.Deployment.Allowed(g.Tags) {
 		hooks, err := c.hooks(ctx, g.Name)
-		g.Hooks = member.Known[[]member.Hook]{Value: hooks, OK: f.ok(id, err)}
-	}
-	if !q.SkipRefreshes && slices.Contains(slices.Collect(maps.Values(g.Members)), "Pending:Wait") {
-		refresh, err := c.latestRefresh(ctx, g.Name)
-		g.Refresh = member.Known[member.Refresh]{Value: refresh, OK: f.ok(id, err)}
+		g.Hooks = snapshot.Known[[]snapshot.Hook]{Value: hooks, OK: f.ok(g.String(), err)}
 	}
 	return g
 }
 
-func (l *nodeLook) addGroups(groups []member.Group, err error) {
+func (l *nodeLook) addGroups(groups []snapshot.Group, err error) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	l.groupsLost = !l.ok(resource.AutoScalingGroups.All().String(), err) || l.groupsLost
@@ -164,7 +184,7 @@ func (l *nodeLook) addGroups(groups []member.Group, err error) {
 	}
 }
 
-func (l *nodeLook) addInstances(instances []member.Instance, err error) {
+func (l *nodeLook) addInstances(instances []snapshot.Instance, err error) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	l.instancesLost = !l.ok(resource.Instances.All().String(), err) || l.instancesLost
@@ -175,12 +195,12 @@ func (l *nodeLook) addInstances(instances []member.Instance, err error) {
 }
 
 // Fleet reads every group and instance that has been offered to a deployment, by its consent tag.
-func (c *Client) Fleet(ctx context.Context, consent map[string]string) ([]member.Group, []member.Instance, error) {
+func (c *Client) Fleet(ctx context.Context, consent map[string]string) ([]snapshot.Group, []snapshot.Instance, error) {
 	groups, err := c.groupsTagged(ctx, consent)
 	if err != nil {
 		return nil, nil, err
 	}
-	members, err := c.instancesWhere(ctx, "tag:"+member.GroupTag, convert(groups, func(g member.Group) string { return g.Name }))
+	members, err := c.instancesWhere(ctx, "tag:"+snapshot.GroupTag, convert(groups, func(g snapshot.Group) string { return g.Name }))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -189,7 +209,7 @@ func (c *Client) Fleet(ctx context.Context, consent map[string]string) ([]member
 }
 
 // Whereabouts reads an instance and its group, with its hooks if the group is wanted. Either may be missing.
-func (c *Client) Whereabouts(ctx context.Context, id, group string, wanted func(member.Group) bool) (i member.Instance, g member.Group, err error) {
+func (c *Client) Whereabouts(ctx context.Context, id, group string, wanted func(snapshot.Group) bool) (i snapshot.Instance, g snapshot.Group, err error) {
 	instances, err := c.instancesWhere(ctx, "instance-id", []string{id})
 	if err != nil {
 		return i, g, err
@@ -198,7 +218,7 @@ func (c *Client) Whereabouts(ctx context.Context, id, group string, wanted func(
 		i = instances[0]
 	}
 	if group == "" {
-		group = i.Tags[member.GroupTag]
+		group = i.Tags[snapshot.GroupTag]
 	}
 	groups, err := c.groupsNamed(ctx, []string{group})
 	if err != nil || len(groups) == 0 || !wanted(groups[0]) {
@@ -206,6 +226,6 @@ func (c *Client) Whereabouts(ctx context.Context, id, group string, wanted func(
 	}
 	g = groups[0]
 	hooks, err := c.hooks(ctx, group)
-	g.Hooks = member.Is(hooks)
+	g.Hooks = snapshot.Is(hooks)
 	return i, g, err
 }

@@ -72,6 +72,7 @@ func (c *Client) targets(ctx context.Context, g *snapshot.TargetGroup, f *failur
 		}
 		targets = append(targets, member.Target{
 			ID: plainAddress(d.Target.Id), Port: cmp.Or(aws.ToInt32(d.Target.Port), g.Port), Health: health, Reason: string(d.TargetHealth.Reason),
+			ZonalShift: d.AdministrativeOverride != nil && d.AdministrativeOverride.State == elbtypes.TargetAdministrativeOverrideStateEnumZonalShiftActive,
 			OutsideVPC: aws.ToString(d.Target.AvailabilityZone) == allZones,
 		})
 	}

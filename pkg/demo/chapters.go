@@ -14,32 +14,35 @@ import (
 	"github.com/fairlead/fairlead/pkg/sim"
 )
 
-// The clusters: one that Fairlead has from its first boot, and one that it finds behind a Classic balancer.
+// The clusters: one that has no balancer yet, and one that it finds behind a Classic balancer.
 const (
 	prod   = "prod"
 	legacy = "legacy"
 )
 
 var chapters = []chapter{
-	{"A first boot", firstBoot},
+	{"Three nodes with stacked etcd get a balancer", firstSpec},
 	{"All three nodes are replaced", roll},
+	{"A mistyped edit is held", mistypedAllow},
 	{"A hand edit is repaired", handEdit},
 	{"A bad spec is refused", badSpec},
 	{"A bad image is stopped", badImage},
 	{"A second cluster moves from a Classic balancer to an NLB", migration},
 }
 
-func firstBoot(ctx context.Context, s *stage) error {
-	s.AddGroup(sim.Group{Name: prod, Tags: consent()})
-	s.say(byOperator, "stores a spec: an NLB at %s for the Auto Scaling group %s", host(prod), prod)
-	if err := s.store(ctx, prod, s.spec(prod, "")); err != nil {
+// readmeSpec is the README's, with this story's group.
+const readmeSpec = `nodes:
+  autoScalingGroups: [prod]
+loadBalancers:
+  - name: api
+`
+
+func firstSpec(ctx context.Context, s *stage) error {
+	s.AddGroup(controlPlane(prod))
+	s.say(byOperator, "stores the README's four-line spec, for the Auto Scaling group %s", prod)
+	if err := s.store(ctx, prod, readmeSpec); err != nil {
 		return err
 	}
-	if err := s.until(ctx, prod, "the balancer", func(status engine.Status) bool { return status.Converged }); err != nil {
-		return err
-	}
-	s.say(byOperator, "scales the group from 0 to 3 nodes")
-	s.Scale(prod, 3)
 	if err := s.until(ctx, prod, "three healthy nodes", s.sound); err != nil {
 		return err
 	}
@@ -49,8 +52,8 @@ func firstBoot(ctx context.Context, s *stage) error {
 
 func roll(ctx context.Context, s *stage) error {
 	old := s.Members(prod)
-	s.say(byOperator, "starts an instance refresh")
-	s.Refresh(prod, sim.LaunchFirst)
+	s.say(byOperator, "starts an instance refresh with AWS's defaults, which terminate first")
+	s.Refresh(prod, sim.TerminateFirst)
 	err := s.until(ctx, prod, "three new healthy nodes", func(status engine.Status) bool {
 		return s.sound(status) && !slices.ContainsFunc(old, func(node sim.Instance) bool {
 			now, _ := s.Instance(node.ID)
@@ -63,6 +66,15 @@ func roll(ctx context.Context, s *stage) error {
 		}
 	}
 	return err
+}
+
+func mistypedAllow(ctx context.Context, s *stage) error {
+	before := s.Dump()
+	s.say(byOperator, "stores allow: [192.168.0.0/24] from the console, where no plan is shown")
+	if err := s.store(ctx, prod, readmeSpec+"    allow: [192.168.0.0/24]\n"); err != nil {
+		return err
+	}
+	return s.putBack(ctx, finding.EditHeld, before)
 }
 
 func badImage(ctx context.Context, s *stage) error {
@@ -101,19 +113,24 @@ func handEdit(ctx context.Context, s *stage) error {
 func badSpec(ctx context.Context, s *stage) error {
 	before := s.Dump()
 	s.say(byOperator, "stores a spec with a typing mistake")
-	if err := s.store(ctx, prod, s.spec(prod, "crosZone: false")); err != nil {
+	if err := s.store(ctx, prod, readmeSpec+"    crosZone: false\n"); err != nil {
 		return err
 	}
-	if err := s.until(ctx, prod, "the refusal", func(status engine.Status) bool {
-		return slices.ContainsFunc(status.Findings, func(f finding.Finding) bool { return f.Code == finding.SpecInvalid })
+	return s.putBack(ctx, finding.SpecInvalid, before)
+}
+
+// putBack waits for the finding that stops a spec, sees that the account is as it was, and stores the good spec again.
+func (s *stage) putBack(ctx context.Context, code finding.Code, before string) error {
+	if err := s.until(ctx, prod, "the finding "+string(code), func(status engine.Status) bool {
+		return slices.ContainsFunc(status.Findings, func(f finding.Finding) bool { return f.Code == code })
 	}); err != nil {
 		return err
 	}
 	if s.Dump() != before {
-		return errors.New("the refused spec changed the account")
+		return errors.New("the spec changed the account")
 	}
 	s.say(byOperator, "finds nothing changed in AWS, and puts the good spec back")
-	if err := s.store(ctx, prod, s.spec(prod, "")); err != nil {
+	if err := s.store(ctx, prod, readmeSpec); err != nil {
 		return err
 	}
 	return s.until(ctx, prod, "the finding to clear", s.sound)

@@ -53,12 +53,14 @@ func TestTheDemoTellsItsStoryAndEndsWithTheCount(t *testing.T) {
 	}
 	rest := out
 	for _, want := range []string{
-		"simulated", "\n1. ", "accepts version 1", "creates the NLB", "points prod.example.com", "registers node-1", "node-1 passes",
-		"\n2. ", "registers node-4", "node-4 passes", "lets node-4 into service", "starts to drain", "terminate: drained",
-		"\n3. ", "back to HTTPS /readyz", "registers node-4",
-		"\n4. ", "did you mean crossZone?",
-		"\n5. ", "registers node-7", "pages with roll-stalled", "cancels the instance refresh", "abandons node-7", "the same three nodes",
-		"\n6. ", "switches legacy.example.com", "holding", "detaches", "deletes legacy-elb",
+		"simulated", "\n1. ", "accepts version 1", "registers node-1", "creates the NLB", "node-1 passes",
+		"\n2. ", "registers node-4", "starts to drain", "node-4 passes", "from etcd", "lets node-4 into service", "terminate: drained",
+		"\n3. ", "pages with edit-held", "10.0.0.0/16 is no longer admitted", "nothing changed",
+		"\n4. ", "back to HTTPS /readyz", "registers node-4",
+		"\n5. ", "did you mean crossZone?",
+		"\n6. ", "registers node-7", "pages with roll-stalled", "cancels the instance refresh", "abandons node-7", "the same three nodes",
+		"\n7. ", "switches legacy.example.com", "holding", "detaches", "deletes legacy-elb",
+		"3 members, 0 losses of quorum",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
@@ -68,8 +70,8 @@ func TestTheDemoTellsItsStoryAndEndsWithTheCount(t *testing.T) {
 	if !regexp.MustCompile(`: \d{4,} tried, 0 failed\n$`).MatchString(out) {
 		t.Errorf("the last line is not a count of thousands with none failed:\n%s", out)
 	}
-	if lines := strings.Count(out, "\n"); lines > 105 || regexp.MustCompile(`\bi-0|arn:|fl-prod|.{101}`).MatchString(out) {
-		t.Errorf("want at most 105 lines of 100 columns, and no generated name; got %d:\n%s", lines, out)
+	if lines := strings.Count(out, "\n"); lines > 120 || regexp.MustCompile(`\bi-0|arn:|fl-prod|.{101}`).MatchString(out) {
+		t.Errorf("want at most 120 lines of 100 columns, and no generated name; got %d:\n%s", lines, out)
 	}
 }
 
@@ -93,7 +95,7 @@ func TestAChapterThatEndsWrongFailsTheDemo(t *testing.T) {
 	}}
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		err := play(&out, []chapter{chapters[0], stop, chapters[2]})
+		err := play(&out, []chapter{chapters[0], stop, chapters[3]})
 		if err == nil || !strings.Contains(err.Error(), "in vain for the repair") || !strings.HasSuffix(out.String(), " 0 failed\n") {
 			t.Errorf("an unrepaired edit gave %v:\n%s", err, &out)
 		}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
-	"github.com/fairlead/fairlead/pkg/sim"
 )
 
 const oldBalancer = "legacy-elb"
@@ -54,7 +53,9 @@ func addLegacyCluster(ctx context.Context, s *stage) error {
 	}); err != nil {
 		return err
 	}
-	s.AddGroup(sim.Group{Name: legacy, Size: 3, Tags: consent(), Classics: []string{oldBalancer}})
+	group := controlPlane(legacy)
+	group.Classics = []string{oldBalancer}
+	s.AddGroup(group)
 	if !s.Await(patience, func() bool { return len(s.Routes(host(legacy), port)) == 3 }) {
 		return errors.New("the Classic balancer never served")
 	}

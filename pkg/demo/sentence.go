@@ -9,12 +9,16 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/steps"
 )
 
 func describeFinding(f finding.Finding) string {
 	switch node := resource.Parse(f.Resource).Name; f.Code {
 	case finding.SpecInvalid:
 		return "refuses the spec, and goes on with the last good one:\n" + strings.ReplaceAll(f.Cause, "; ", ";\n")
+	case finding.EditHeld:
+		_, cuts, _ := strings.Cut(f.Cause, "cuts traffic: ")
+		return "holds the edit, and pages with edit-held. It would cut traffic:\n" + strings.NewReplacer("; ", "\n", ". ", "\n").Replace(cuts)
 	case finding.RollStalled:
 		return "pages with roll-stalled: " + node + " is not healthy, so it stays at its launch hook"
 	case finding.RefreshCancelled:
@@ -30,6 +34,10 @@ func describeAction(action activity.Action) string {
 		return "registers " + a.Target.ID + " in the target group"
 	case member.Deregister:
 		return "starts to drain " + a.Target.ID + ", which the group wants to terminate"
+	case member.RunStep:
+		if a.Step.Action == steps.Evict {
+			return "has " + a.On + " remove " + a.Step.Node + " from etcd"
+		}
 	case member.CancelRefresh:
 		return "cancels the instance refresh"
 	case member.Release:

@@ -64,7 +64,7 @@ func play(out io.Writer, chapters []chapter) error {
 		}
 	}
 	s.stack.Stop()
-	return errors.Join(err, s.count())
+	return errors.Join(err, s.countMembers(), s.count())
 }
 
 // count stops the clients, and prints what they saw.
@@ -75,7 +75,7 @@ func (s *stage) count() error {
 		counts := client.Stop()
 		tried, failed, failures = tried+counts.Tried, failed+counts.Failed, append(failures, counts.Failures...)
 	}
-	s.print(fmt.Sprintf("\nSimulated connections: %d tried, %d failed\n", tried, failed))
+	s.print(fmt.Sprintf("Simulated connections: %d tried, %d failed\n", tried, failed))
 	if failed > 0 {
 		return fmt.Errorf("%d connections failed, such as at %s: %s", failed, s.clock(failures[0].At), failures[0].Reason)
 	}
@@ -83,13 +83,37 @@ func (s *stage) count() error {
 }
 
 func (s *stage) connect(cluster string) {
-	s.clients = append(s.clients, s.Connect(sim.Client{Name: host(cluster)}))
-	s.say(byClient, "connects to %s every second from now on, and never retries", host(cluster))
+	s.clients = append(s.clients, s.Connect(sim.Client{Name: s.address(cluster)}))
+	s.say(byClient, "connects to %s's API every second from now on, and never retries", cluster)
+}
+
+// address is what a cluster's clients use: the balancer's own name, or for the second cluster its record.
+func (s *stage) address(cluster string) string {
+	if cluster == legacy {
+		return host(cluster)
+	}
+	path := names.Default.Parameter(names.Endpoints, cluster, "api")
+	return s.Parameters(path)[path]
 }
 
 func host(cluster string) string { return cluster + ".example.com" }
 
 func consent() sim.Tags { return sim.Tags{names.TagAllow: string(names.Default)} }
+
+// controlPlane is a group of three nodes with stacked etcd, tagged as fairlead apply leaves it.
+func controlPlane(cluster string) sim.Group {
+	return sim.Group{Name: cluster, Size: 3, Tags: consent(), Node: sim.Node{Etcd: cluster, Tags: consent()}}
+}
+
+// countMembers prints how etcd ends. It fails unless the members are the three nodes, and the quorum was never lost.
+func (s *stage) countMembers() error {
+	etcd := s.Etcd(prod)
+	s.print(fmt.Sprintf("\nSimulated etcd of %s: %d members, %d losses of quorum\n", prod, len(etcd.Members), len(etcd.QuorumLosses)))
+	if len(etcd.Members) != 3 || len(etcd.QuorumLosses) > 0 || slices.ContainsFunc(etcd.Members, func(m sim.EtcdMember) bool { return !m.Up }) {
+		return fmt.Errorf("etcd is not whole: %+v", etcd)
+	}
+	return nil
+}
 
 // spec is a cluster's spec: one NLB behind the cluster's name, and any further lines for that balancer.
 func (s *stage) spec(cluster, more string) string {
@@ -126,7 +150,7 @@ func (s *stage) until(ctx context.Context, cluster, what string, done func(engin
 
 // sound says that a cluster has nothing to do or to warn of, and that its name leads to its three nodes and no others.
 func (s *stage) sound(status engine.Status) bool {
-	nodes, routes := s.Members(status.Cluster), s.Routes(host(status.Cluster), port)
+	nodes, routes := s.Members(status.Cluster), s.Routes(s.address(status.Cluster), port)
 	unreached := func(node sim.Instance) bool {
 		return !slices.ContainsFunc(routes, func(t sim.Target) bool { return t.Instance == node.ID && t.State == "healthy" })
 	}

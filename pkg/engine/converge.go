@@ -10,8 +10,9 @@ import (
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -24,7 +25,7 @@ const (
 // look is one read of a whole cluster, and the plans made from it.
 type look struct {
 	memberLook
-	upkeep    member.Upkeep
+	groups    node.GroupsPlan
 	input     balancer.Input
 	balancers balancer.Plan
 }
@@ -32,7 +33,7 @@ type look struct {
 // lookAtBalancers completes a look whose members have been read. Costly reads, such as a migration's metrics,
 // are made only when the plan's Needs ask for them, and the plan is then made again.
 func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members memberLook) look {
-	l := look{memberLook: members, upkeep: member.PlanUpkeep(members.Input), input: p.input()}
+	l := look{memberLook: members, groups: members.plan.PlanGroups(), input: p.input()}
 	query := l.input.Query()
 	query.NATGateways = query.NATGateways || p.forecasting // a forecast asks whether the nodes keep a way in
 	read, failures := p.cloud.Balancers(ctx, cat, query, members.Snapshot)
@@ -40,12 +41,12 @@ func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members 
 	if parameters, err := p.store.Get(ctx, query.Parameters...); err != nil {
 		l.failures = append(l.failures, cloud.Failure{Resource: p.parameterID(names.Endpoints), Err: err})
 	} else {
-		read.Parameters = member.Is(map[string]string{})
+		read.Parameters = snapshot.Is(map[string]string{})
 		for path, parameter := range parameters {
 			read.Parameters.Value[path] = parameter.Text
 		}
 	}
-	l.input.Members, l.input.Snapshot, l.input.HandedOver = members.Input, read, l.upkeep.Finished
+	l.input.Members, l.input.Snapshot, l.input.HandedOver = members.Input, read, l.groups.Finished
 	for more := true; more; {
 		l.input.Partial = len(l.failures) > 0
 		l.balancers = balancer.Converge(l.input)
@@ -59,12 +60,12 @@ func (p *pass) lookAtBalancers(ctx context.Context, cat *cloud.Catalog, members 
 }
 
 func (p *pass) nextLedger(l look) ledger {
-	return ledger{Format: ledgerFormat, Spec: p.ledger.Spec, Previous: p.ledger.Previous, Held: p.ledger.Held, Ledger: l.upkeep.Ledger, Balancers: l.balancers.Ledger, Past: p.judge(l).Past}
+	return ledger{Format: ledgerFormat, Spec: p.ledger.Spec, Previous: p.ledger.Previous, Held: p.ledger.Held, Ledger: l.groups.Ledger, Balancers: l.balancers.Ledger, Past: p.judge(l).Past}
 }
 
 // finished reports whether nothing of a released or absent cluster is left to Fairlead.
 func (l look) finished() bool {
-	return l.upkeep.Finished && len(l.failures)+len(l.balancers.Ledger)+len(l.balancers.Actions) == 0
+	return l.groups.Finished && len(l.failures)+len(l.balancers.Ledger)+len(l.balancers.Actions) == 0
 }
 
 // quickCheck looks at a cluster through a catalog that it shares with others, without taking its lease.
@@ -75,14 +76,14 @@ func (p *pass) quickCheck(ctx context.Context, cat *cloud.Catalog) (l look, enou
 	}
 	// Membership needs no lease, and changes nothing that the catalog holds. This ends, since no action is sent twice.
 	var members memberLook
-	for acted := true; acted; acted = p.carryOutMembers(ctx, members) {
-		p.refreshNotes(ctx)
+	for acted := true; acted; acted = p.carryOutMembers(ctx, &members) {
+		p.readTable(ctx)
 		if members = p.lookAtMembers(ctx, cat, true); p.outdated(ctx, members) {
 			return l, false
 		}
 	}
 	l = p.lookAtBalancers(ctx, cat, members)
-	quiet := len(l.upkeep.Actions)+len(l.balancers.Actions) == 0 && !l.finished() &&
+	quiet := len(l.groups.Actions)+len(l.balancers.Actions) == 0 && !l.finished() &&
 		encode(p.nextLedger(l)) == p.ledgerText && encode(l.balancers.Holds) == encode(p.holds)
 	return l, quiet || p.tableErr != nil || outOfTime(ctx, l.failures)
 }
@@ -130,10 +131,10 @@ func (p *pass) rounds(ctx context.Context) (last look) {
 		cat := p.cloud.Catalog(ctx, p.input().Query())
 		cat.UseCache(p.attributes)
 		if round > 0 {
-			p.refreshNotes(ctx)
+			p.readTable(ctx)
 		}
 		members := p.lookAtMembers(ctx, cat, true)
-		acted := p.carryOutMembers(ctx, members)
+		acted := p.carryOutMembers(ctx, &members)
 		l := p.lookAtBalancers(ctx, cat, members)
 		if outOfTime(ctx, l.failures) && round > 0 {
 			return last
@@ -154,7 +155,7 @@ func (p *pass) rounds(ctx context.Context) (last look) {
 // lagging reports whether a look may be older than a write that this pass has made.
 func (p *pass) lagging(l look) bool {
 	shown := func(a activity.Planned) bool { return p.untried(a) || p.tried[a.Change()] != nil }
-	for _, a := range l.upkeep.Actions {
+	for _, a := range l.groups.Actions {
 		if !shown(a) {
 			return true
 		}
@@ -170,7 +171,7 @@ func (p *pass) carryOut(ctx context.Context, l look) (acted bool) {
 		p.storeFailed(p.parameterID(names.Ledgers), err)
 		return false
 	}
-	for _, a := range l.upkeep.Actions {
+	for _, a := range l.groups.Actions {
 		acted = p.untried(a) && p.sendMember(ctx, a) == nil || acted
 	}
 	holds := l.balancers.Holds.Current(time.Now())

@@ -42,7 +42,7 @@ func (p *pass) mayAccept(ctx context.Context, next effectiveSpec) bool {
 		return true
 	}
 	trial, start := p.newPass(p.clusterState), time.Now()
-	trial.spec, trial.leased = next, true
+	trial.spec, trial.leased, trial.judgingEdit = next, true, true
 	trial.attributes = trial.loadAttributes()
 	l := trial.lookAhead(ctx)
 	f, failures := forecast.Forecast{}, l.failures

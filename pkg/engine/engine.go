@@ -77,8 +77,8 @@ type invocation struct {
 	end time.Time
 	// publishStopped is set once EventBridge has failed or been slow.
 	publishStopped atomic.Bool
-	// stepsSent holds the member.Change of each step that its passes have sent.
-	stepsSent sync.Map
+	// sentOnce holds the plan.Change of each action that must not be sent twice, and that its passes have sent.
+	sentOnce sync.Map
 	// handEdit is set if that is what the event told of.
 	handEdit handEdit
 }

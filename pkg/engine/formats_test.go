@@ -9,14 +9,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/node"
 )
 
 // The samples are what a release stored. Never edit one: add a format beside it.
 func TestWhatFormat1StoredOpensWhole(t *testing.T) {
 	opensWhole[ledger](t, "ledger")
 	opensWhole[balancer.Holds](t, "holds")
-	opensWhole[[]member.Note](t, "notes")
+	opensWhole[[]node.Note](t, "notes")
 	opensWhole[statusItem](t, "status")
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -51,7 +51,7 @@ func (in *invocation) balancerEvent(ctx context.Context, event events.Event) {
 }
 
 // callerOf is who made the hand edit, if a change is to something that it touched.
-func (p *pass) callerOf(change member.Change) string {
+func (p *pass) callerOf(change plan.Change) string {
 	id := resource.Parse(change.Resource)
 	name := id.Name
 	if id.Kind == resource.Balancer || id.Kind == resource.Listener {

@@ -12,9 +12,12 @@ import (
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -86,7 +89,7 @@ func (e *Engine) unloaded(cluster string) clusterState {
 	return clusterState{Cluster: names.Cluster{Deployment: e.deployment, Name: cluster}}
 }
 
-var hookKinds = map[events.Kind]member.Transition{events.LaunchHook: member.Launch, events.TerminateHook: member.Terminate}
+var hookKinds = map[events.Kind]snapshot.Transition{events.LaunchHook: snapshot.Launch, events.TerminateHook: snapshot.Terminate}
 
 func (in *invocation) nodeEvent(ctx context.Context, event events.Event) {
 	log := in.log.With("event", event.Kind, "resource", resource.Instance.Named(event.Instance).String())
@@ -114,7 +117,7 @@ func (in *invocation) nodeEvent(ctx context.Context, event events.Event) {
 		}
 	}
 	if on, isHook := hookKinds[event.Kind]; len(clusters) == 0 && isHook && offered {
-		hook := member.Pending{Group: event.Group, Hook: on.Hook(in.deployment), Instance: event.Instance, On: on}
+		hook := plan.LifecycleAction{Group: event.Group, Hook: on.Hook(in.deployment), Instance: event.Instance, On: on}
 		in.newPass(in.unloaded(event.Cluster)).releaseStray(ctx, hook)
 	} else if len(clusters) == 0 {
 		log.Info("event ignored", "reason", "no cluster selects the instance")
@@ -123,9 +126,9 @@ func (in *invocation) nodeEvent(ctx context.Context, event events.Event) {
 
 // releaseStray releases a hook whose cluster has no spec. No sweep will come back to it, and AWS may
 // deny for some seconds that it waits. A failure is logged, and the hook then times out.
-func (p *pass) releaseStray(ctx context.Context, hook member.Pending) {
+func (p *pass) releaseStray(ctx context.Context, hook plan.LifecycleAction) {
 	for start := time.Now(); ; {
-		err := p.sendMember(ctx, member.Release{Pending: hook, Why: "its cluster has no spec"})
+		err := p.sendMember(ctx, plan.Release{LifecycleAction: hook, Why: "its cluster has no spec"})
 		if !errors.Is(err, cloud.ErrNotPending) || time.Since(start) > hookLag || !p.sleep(ctx, hookPoll) {
 			return
 		}
@@ -147,7 +150,7 @@ func (in *invocation) route(ctx context.Context, event events.Event) (clusters [
 			return nil, false, errYield
 		}
 	}
-	instance, group, err := in.cloud.Whereabouts(ctx, event.Instance, event.Group, func(g member.Group) bool { return in.deployment.Allowed(g.Tags) })
+	instance, group, err := in.cloud.Whereabouts(ctx, event.Instance, event.Group, func(g snapshot.Group) bool { return in.deployment.Allowed(g.Tags) })
 	lone := in.deployment.Allowed(instance.Tags)
 	if err != nil || group.Name == "" && !lone {
 		return nil, false, err
@@ -158,7 +161,7 @@ func (in *invocation) route(ctx context.Context, event events.Event) (clusters [
 	accepted, err := in.store.List(ctx, names.Accepted)
 	for _, cluster := range slices.Sorted(maps.Keys(accepted)) {
 		r, _ := parseSpec(accepted[cluster].Text, store.Revision{})
-		if group.Name != "" && member.SelectsGroup(r.Nodes, group) || lone && member.SelectsInstance(r.Nodes, instance) {
+		if group.Name != "" && roster.SelectsGroup(r.Nodes, group) || lone && roster.SelectsInstance(r.Nodes, instance) {
 			clusters = append(clusters, cluster)
 		}
 	}
@@ -172,13 +175,14 @@ func (p *pass) handleNodeEvent(ctx context.Context, event events.Event) {
 	on, isHook := hookKinds[event.Kind]
 	switch {
 	case event.Kind == events.SpotNotice:
-		p.hints = []member.Note{{Kind: member.NoteSpot, Node: event.Instance, At: start}}
-		p.saveNotes(p.hints) // first, or a sweep could put the node back
-	case isHook && start.Sub(event.Time) < member.NoticeLife && !event.Time.After(start):
-		p.hints = []member.Note{{Kind: on.Seen(), Node: event.Instance, Of: event.Group, At: event.Time}}
+		p.addEvent = func(rs node.Records) node.Records { return rs.WithSpotNotice(event.Instance, start) }
+		p.saveEvent() // first, or a sweep could put the node back
+	case isHook && start.Sub(event.Time) < node.NoticeLife && !event.Time.After(start):
+		hook := plan.LifecycleAction{Group: event.Group, Instance: event.Instance, On: on}
+		p.addEvent = func(rs node.Records) node.Records { return rs.WithHookEvent(hook, event.Time) }
 	}
 	if isHook && mustYield(p.items) {
-		p.editNotes(p.hints, nil) // only the note tells a sweep of a hook in a group that the spec has dropped
+		p.saveEvent() // only the record tells a sweep of a hook in a group that the spec has dropped
 		p.log.Warn("left to the sweep", "cluster", p.Name, "event", event.Kind, "resource", resource.Instance.Named(event.Instance).String(), "reason", errYield.Error())
 		return
 	}
@@ -195,12 +199,12 @@ func (p *pass) handleNodeEvent(ctx context.Context, event events.Event) {
 		if acted && isHook {
 			continue // to plan from what was just done; this ends, since no action is sent twice
 		}
-		waits := slices.ContainsFunc(l.Snapshot.Groups.Value, func(g member.Group) bool { return g.Members[event.Instance].Waits(on) })
+		waits := slices.ContainsFunc(l.Snapshot.Groups.Value, func(g snapshot.Group) bool { return g.Members[event.Instance].Waits(on) })
 		seen = seen || waits
 		unsettled := !seen || len(l.failures) > 0 || len(writeFindings(p, l.plan.Actions)) > 0 || p.hookNotActive
 		p.hookNotActive = false
 		// A drain this short may be over before the next sweep starts.
-		shortDrain := waits && on == member.Terminate && !l.plan.Next.IsZero() && l.Spec.Nodes.Drain < events.Timeout
+		shortDrain := waits && on == snapshot.Terminate && !l.plan.Next.IsZero() && l.Spec.Nodes.Drain < events.Timeout
 		if !isHook || !shortDrain && (!unsettled || time.Since(start) > hookLag) || !p.sleep(ctx, hookPoll) {
 			return
 		}

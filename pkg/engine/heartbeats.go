@@ -9,7 +9,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 )
 
 const (
@@ -32,13 +32,13 @@ type heartbeats struct {
 	renewed map[string]time.Time
 }
 
-func (h *heartbeats) at(hook member.Pending) time.Time {
+func (h *heartbeats) at(hook plan.LifecycleAction) time.Time {
 	h.lock.Lock()
 	defer h.lock.Unlock()
 	return h.renewed[hook.String()]
 }
 
-func (h *heartbeats) set(hook member.Pending) {
+func (h *heartbeats) set(hook plan.LifecycleAction) {
 	h.lock.Lock()
 	defer h.lock.Unlock()
 	h.renewed[hook.String()] = time.Now()
@@ -46,7 +46,7 @@ func (h *heartbeats) set(hook member.Pending) {
 
 // lookedAt counts a look as the hooks' renewal, even if its plan sent no heartbeat, but for those whose heartbeat or release failed.
 // A pass sends each heartbeat once, so its later looks renew nothing.
-func (h *heartbeats) lookedAt(p *pass, hooks []member.Pending, sweepStart time.Time) {
+func (h *heartbeats) lookedAt(p *pass, hooks []plan.LifecycleAction, sweepStart time.Time) {
 	failed := map[string]bool{}
 	for change, err := range p.tried {
 		failed[change.Resource] = failed[change.Resource] || err != nil
@@ -62,13 +62,13 @@ func (h *heartbeats) lookedAt(p *pass, hooks []member.Pending, sweepStart time.T
 func (s *sweep) renewAll(ctx context.Context, found survey, caughtUp <-chan struct{}) {
 	type renewal struct {
 		cluster activity.Cluster
-		hook    member.Pending
+		hook    plan.LifecycleAction
 	}
 	select {
 	case <-caughtUp:
 	case <-time.After(renewFrom):
 	}
-	isDue := func(hook member.Pending) bool { return s.start.Sub(s.heartbeats.at(hook)) >= renewAfter }
+	isDue := func(hook plan.LifecycleAction) bool { return s.start.Sub(s.heartbeats.at(hook)) >= renewAfter }
 	var due []renewal
 	for _, j := range found.jobs {
 		for _, hook := range j.hooks {
@@ -91,7 +91,7 @@ func (s *sweep) renewAll(ctx context.Context, found survey, caughtUp <-chan stru
 		if isDue(r.hook) {
 			busy <- struct{}{}
 			s.running.Go(func() {
-				s.renew(ctx, r.cluster, member.Heartbeat{Pending: r.hook})
+				s.renew(ctx, r.cluster, plan.Heartbeat{LifecycleAction: r.hook})
 				<-busy
 			})
 		}
@@ -99,14 +99,14 @@ func (s *sweep) renewAll(ctx context.Context, found survey, caughtUp <-chan stru
 }
 
 // renew sends one heartbeat, and goes on trying for as long as it is throttled.
-func (s *sweep) renew(ctx context.Context, cluster activity.Cluster, a member.Heartbeat) {
+func (s *sweep) renew(ctx context.Context, cluster activity.Cluster, a plan.Heartbeat) {
 	err := s.cloud.ApplyMember(ctx, a)
 	for cloud.Throttled(err) && s.sleep(ctx, time.Second) {
 		err = s.cloud.ApplyMember(ctx, a)
 	}
 	record := actionRecord(cluster, a, err)
 	if record.Result != activity.Failed {
-		s.heartbeats.set(a.Pending)
+		s.heartbeats.set(a.LifecycleAction)
 	}
 	s.recorder.Record(record)
 }

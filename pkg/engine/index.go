@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/events"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -21,7 +22,7 @@ const (
 )
 
 // newNodesKey holds the last time that the deployment may have gained a node which the index lacks. It is among register's own items, which it may write.
-var newNodesKey = store.NotesKey(string(events.Register), "")
+var newNodesKey = store.FunctionKey(string(events.Register), "")
 
 // nodeIndex lists the Auto Scaling groups that have the consent tag, and their instances.
 type nodeIndex struct {
@@ -31,7 +32,7 @@ type nodeIndex struct {
 	Instances []string `json:"instances,omitempty"`
 }
 
-func newNodeIndex(groups []member.Group, jobs []job) nodeIndex {
+func newNodeIndex(groups []snapshot.Group, jobs []job) nodeIndex {
 	index := nodeIndex{Complete: true}
 	for _, g := range groups {
 		index.Groups, index.Instances = append(index.Groups, g.Name), slices.AppendSeq(index.Instances, maps.Keys(g.Members))
@@ -47,7 +48,7 @@ func newNodeIndex(groups []member.Group, jobs []job) nodeIndex {
 // unrelated reports whether the index shows that a change of state is not a node's.
 func unrelated(items store.Items, event events.Event) bool {
 	index := store.Decode[nodeIndex](items, nodeIndexKey)
-	return index.Complete && time.Since(store.Decode[time.Time](items, newNodesKey)) > member.NoticeLife &&
+	return index.Complete && time.Since(store.Decode[time.Time](items, newNodesKey)) > node.NoticeLife &&
 		!slices.Contains(index.Groups, event.Group) && !slices.Contains(index.Instances, event.Instance)
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -34,8 +34,8 @@ type Preview struct {
 	Input balancer.Input
 	// Previous is the accepted spec, or nil.
 	Previous  *spec.Spec
-	Changes   []member.Change
-	Waiting   []member.Wait
+	Changes   []plan.Change
+	Waiting   []plan.Wait
 	Findings  []finding.Finding
 	Balancers []balancer.Summary
 	// LostMajority says how etcd has lost its majority, if it has.

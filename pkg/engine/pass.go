@@ -11,8 +11,12 @@ import (
 	"github.com/fairlead/fairlead/pkg/announce"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/roster"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -27,10 +31,9 @@ const (
 type pass struct {
 	*invocation
 	clusterState
-	spec      effectiveSpec
-	holds     balancer.Holds
-	notes     storedNotes
-	notesRead time.Time
+	spec    effectiveSpec
+	holds   balancer.Holds
+	records storedRecords
 	// leased means that the pass holds the lease, and has read the holds and the ledger under it.
 	leased bool
 	// hookNotActive means that AWS refused a call about a hook whose wait has only just begun.
@@ -38,16 +41,16 @@ type pass struct {
 	// attributes is a wide cluster's cache, and progressed means that this pass has stored more in it.
 	attributes cloud.AttributeCache
 	progressed bool
-	// hints are notes made from the event, of what no read shows: a Spot notice, or when a hook began to wait.
-	hints []member.Note
+	// addEvent adds to the records what the event tells and no read shows: a Spot notice, or when a hook began to wait.
+	addEvent func(node.Records) node.Records
 	// roster is from the latest look at the nodes, and lets the log say why one was registered or deregistered.
-	roster member.Roster
+	roster *roster.Roster
 	// fingerprint and fleetFindings come from a sweep's survey.
 	fingerprint   string
 	fleetFindings []finding.Finding
 
 	// tried holds each action's outcome, so that none is sent twice.
-	tried    map[member.Change]error
+	tried    map[plan.Change]error
 	repairs  []balancer.Repair
 	reported map[finding.Finding]bool
 	// storeFailures are the failures to write the cluster's own state.
@@ -55,16 +58,19 @@ type pass struct {
 	// unjudged say why an edit could not be forecast, and forecasting marks a pass that only reads for a forecast.
 	unjudged    []finding.Finding
 	forecasting bool
+	// judgingEdit means that the forecast decides whether to hold an edit, which no read for a node's steps may delay.
+	judgingEdit bool
 }
 
 func (in *invocation) newPass(r clusterState) *pass {
-	p := &pass{invocation: in, tried: map[member.Change]error{}, reported: map[finding.Finding]bool{}}
+	p := &pass{invocation: in, tried: map[plan.Change]error{}, reported: map[finding.Finding]bool{}}
 	p.use(r)
 	return p
 }
 
 func (p *pass) use(r clusterState) {
-	p.clusterState, p.notes, p.notesRead = r, decodeNotes(r.items, r.Name), r.read
+	p.clusterState = r
+	p.useItems(r.items, r.read)
 	p.spec, _ = parseSpec(r.accepted.Text, r.acceptedRevision()) // an accepted spec that is damaged is as good as none
 	p.holds = store.Decode[balancer.Holds](r.items, store.HoldsKey(r.Name)).Current(time.Now())
 }
@@ -77,60 +83,58 @@ func (p *pass) input() balancer.Input {
 	return balancer.Input{
 		Cluster: p.Cluster, Spec: p.spec.Spec, Revision: p.spec.revision.Modified.Format(time.RFC3339Nano),
 		Ledger: p.ledger.Balancers, Holds: p.holds, Now: now,
-		Members: member.Input{Cluster: p.Cluster, Spec: p.spec.Spec, Ledger: p.ledger.Ledger, Now: now},
+		Members: node.Input{Cluster: p.Cluster, Spec: p.spec.Spec, Ledger: p.ledger.Ledger, Now: now},
 	}
 }
 
 // memberLook is one read of a cluster's nodes and targets, and the plan made from it.
 type memberLook struct {
-	member.Input
-	plan     member.Plan
+	node.Input
+	plan     node.Result
 	failures []cloud.Failure
 	// nodesRead is when the read of the nodes' states began.
 	nodesRead time.Time
 }
 
-// lookAtMembers reads nothing if there is no spec to follow. Its plan then only keeps noted hooks alive.
+// lookAtMembers reads nothing if there is no spec to follow. Its plan then only keeps recorded hooks alive.
 func (p *pass) lookAtMembers(ctx context.Context, cat *cloud.Catalog, allHooks bool) memberLook {
 	in := p.input()
 	l := memberLook{Input: in.Members}
 	if p.spec.valid {
 		pools, failures := p.cloud.Targets(ctx, cat, in.Query().Pools)
 		l.nodesRead = time.Now()
-		query := cloud.NodeQuery{Nodes: l.Spec.Nodes, Hooked: l.Ledger.Groups, AllHooks: allHooks, Deployment: p.Deployment, SkipRefreshes: p.onNodeEvent()}
+		query := cloud.NodeQuery{Nodes: l.Spec.Nodes, Hooked: l.Ledger.Groups, AllHooks: allHooks, Deployment: p.Deployment}
 		l.Snapshot, l.failures = p.cloud.Nodes(ctx, query, pools)
 		l.failures = append(l.failures, failures...)
 	}
-	l.Now = time.Now()
-	l.Snapshot.Notes = member.Known[[]member.Note]{Value: member.MergeNotes(p.notes.current(l.Now), p.hints), OK: p.tableErr == nil}
-	p.planMembers(ctx, &l)
-	p.roster = l.plan.Roster
+	p.planAgain(&l)
+	// A plan asks for the costly reads only where they matter. register and deregister leave those to the sweep.
+	for supplied := (snapshot.Needs{}); !p.onNodeEvent() && !p.judgingEdit; p.planAgain(&l) {
+		more, failures := p.cloud.SupplyNodes(ctx, p.Cluster, etcd.Document(l.plan.Roster.Input), &l.Snapshot, l.plan.Needs, &supplied)
+		if l.failures = append(l.failures, failures...); !more {
+			break
+		}
+	}
 	return l
 }
 
-// onNodeEvent reports whether this is register or deregister, which leave instance refreshes and node steps to the sweep.
-func (p *pass) onNodeEvent() bool {
-	return p.function == events.Register || p.function == events.Deregister
+// planAgain plans a look with the records and the time as they are now.
+func (p *pass) planAgain(l *memberLook) {
+	l.Now, l.Records, l.Snapshot.Age = time.Now(), p.knownRecords(), time.Since(l.nodesRead)
+	l.plan = node.Plan(l.Input)
+	p.roster = l.plan.Roster
 }
 
-// refreshNotes reads the table again, unless this round is the one that loaded it.
-func (p *pass) refreshNotes(ctx context.Context) {
-	if time.Since(p.notesRead) < time.Second {
-		return
-	}
-	items, err := p.store.Read(ctx, append(workingKeys(p.Name), store.StatusKey(p.Name))...)
-	if err != nil && ctx.Err() != nil {
-		return // the table is not to blame, and the status is still to be made from what was read before
-	}
-	p.items, p.tableErr = items, err
-	p.notes, p.notesRead = decodeNotes(p.items, p.Name), time.Now()
+// onNodeEvent reports whether this is register or deregister.
+func (p *pass) onNodeEvent() bool {
+	return p.function == events.Register || p.function == events.Deregister
 }
 
 // outdated reports whether a look must be taken again before it is acted on. Without the lease, another
 // pass may have accepted a spec or made a pool since the cluster's state was read, so it reads that again.
 func (p *pass) outdated(ctx context.Context, l memberLook) bool {
-	acts := slices.ContainsFunc(l.plan.Actions, func(a member.Action) bool {
-		_, isHeartbeat := a.(member.Heartbeat)
+	acts := slices.ContainsFunc(l.plan.Actions, func(a plan.Action) bool {
+		_, isHeartbeat := a.(plan.Heartbeat)
 		return !isHeartbeat && p.untried(a)
 	})
 	if !acts || time.Since(p.read) <= actWithin {
@@ -138,7 +142,7 @@ func (p *pass) outdated(ctx context.Context, l memberLook) bool {
 	}
 	before := p.digest()
 	p.reload(ctx)
-	return p.digest() != before || slices.ContainsFunc(l.Snapshot.Pools, func(pool member.Pool) bool { return !pool.Exists.Value })
+	return p.digest() != before || slices.ContainsFunc(l.Snapshot.Pools, func(pool snapshot.Pool) bool { return !pool.Exists.Value })
 }
 
 // syncMembers runs one round of membership, which needs no lease. It returns the catalog to use next time.
@@ -146,15 +150,15 @@ func (p *pass) syncMembers(ctx context.Context, cat *cloud.Catalog) (l memberLoo
 	if cat == nil {
 		cat = p.cloud.Pools(ctx, p.input().Query())
 	} else {
-		p.refreshNotes(ctx)
+		p.readTable(ctx)
 	}
 	if l = p.lookAtMembers(ctx, cat, false); p.outdated(ctx, l) {
 		cat = p.cloud.Pools(ctx, p.input().Query())
 		l = p.lookAtMembers(ctx, cat, false)
 	}
-	acted = p.carryOutMembers(ctx, l)
+	acted = p.carryOutMembers(ctx, &l)
 	if !outOfTime(ctx, l.failures) {
-		p.report(slices.Concat(readFindings(l.failures), writeFindings(p, l.plan.Actions))...)
+		p.report(slices.Concat(readFindings(l.failures), p.memberWriteFindings(l))...)
 	}
 	if len(l.failures) > 0 || !p.spec.valid {
 		cat = nil
@@ -174,64 +178,69 @@ func (p *pass) prepareRetry(ctx context.Context, cat *cloud.Catalog) {
 	}
 }
 
-// carryOutMembers sends a look's actions and stores its notes. It reports whether it changed anything that another
-// look would show. Heartbeats and the cancelling of a refresh are left to reconcile.
-func (p *pass) carryOutMembers(ctx context.Context, l memberLook) (acted bool) {
-	keep := l.plan.Notes
-	if l.plan.NotesFirst {
-		p.saveNotes(keep)
-		p.refreshNotes(ctx)
+// carryOutMembers stores a look's records, and then sends its actions. It reports whether it changed anything that another look would show.
+func (p *pass) carryOutMembers(ctx context.Context, l *memberLook) (acted bool) {
+	if ctx.Err() != nil {
+		return false
 	}
+	p.savePlan(l)
+	var ended []plan.LifecycleAction
 	for _, action := range l.plan.Actions {
+		if !p.untried(action) {
+			continue
+		}
 		switch a := action.(type) {
-		case member.Heartbeat:
-			if p.function == events.Reconcile && p.untried(a) {
-				if err := p.sendMember(ctx, a); l.Snapshot.Groups.OK && p.hookEnded(l, a, a.Pending, err) {
-					keep = append(keep, a.Released(time.Now()))
-				}
+		case plan.Heartbeat:
+			if p.function == events.Reconcile && p.hookEnded(l, a, a.LifecycleAction, p.sendMember(ctx, a)) && l.Snapshot.Groups.OK {
+				ended = append(ended, a.LifecycleAction)
 			}
-		case member.Release:
-			if p.untried(a) {
-				if err := p.sendMember(ctx, a); err == nil || p.hookEnded(l, a, a.Pending, err) {
-					keep = append(keep, a.Released(time.Now()))
-				}
+		case plan.Release:
+			if err := p.sendMember(ctx, a); err == nil || p.hookEnded(l, a, a.LifecycleAction, err) {
+				ended = append(ended, a.LifecycleAction)
 			}
-		case member.CancelRefresh:
-			acted = p.function == events.Reconcile && p.untried(a) && p.sendMember(ctx, a) == nil || acted
-		case member.RunStep: // whose result no look would show yet
-			p.runStep(ctx, a)
-		case member.Deregister:
-			if p.untried(a) && p.sendMember(ctx, a) == nil {
-				keep, acted = append(keep, l.plan.DrainBegan(a, time.Now())...), true
-			}
-		case member.Register:
-			if p.untried(a) && time.Since(l.nodesRead) < registerWithin {
+		case plan.RunStep, plan.CreateSnapshots:
+			p.sendOnce(ctx, a)
+		case plan.Register:
+			if time.Since(l.nodesRead) < registerWithin {
 				fresh, cancel := context.WithDeadline(ctx, l.nodesRead.Add(registerWithin))
 				acted = p.sendMember(fresh, a) == nil || acted
 				cancel()
 			}
 		default:
-			acted = p.untried(a) && p.sendMember(ctx, a) == nil || acted
+			acted = p.sendMember(ctx, a) == nil || acted
 		}
 	}
-	// A sweep's deadline ends all its passes at once. The next sweep can note again what they saw, but not when a drain began or that a hook was released.
-	if ctx.Err() == nil || p.function != events.Reconcile || len(keep) > len(l.plan.Notes) {
-		p.saveNotes(member.MergeNotes(keep))
+	if len(ended) > 0 {
+		_ = p.saveRecords(func(bool) node.Records { // a release that is not recorded is only sent again
+			records := p.knownRecords().Value
+			for _, hook := range ended {
+				records = records.WithRelease(hook, time.Now())
+			}
+			return records
+		})
 	}
 	return acted
 }
 
+// sendOnce is for a call that has no idempotency token. A sweep looks at a cluster with a waiting
+// hook twice within a second or so, and AWS takes longer than that to list what the call has started.
+func (p *pass) sendOnce(ctx context.Context, a plan.Action) {
+	if _, sent := p.sentOnce.Load(a.Change()); !sent && p.sendMember(ctx, a) == nil {
+		p.sentOnce.Store(a.Change(), true)
+	}
+}
+
 // hookEnded reports whether an error shows that a hook no longer waits. If it is too early to tell, the action may be sent again.
-func (p *pass) hookEnded(l memberLook, a member.Action, hook member.Pending, err error) bool {
+func (p *pass) hookEnded(l *memberLook, a plan.Action, hook plan.LifecycleAction, err error) bool {
 	if !errors.Is(err, cloud.ErrNotPending) {
 		return false
 	}
-	ended := l.plan.Ended(hook, time.Now())
-	if !ended {
+	tooEarly := l.plan.Records.HookJustBegan(hook, time.Now())
+	if tooEarly {
 		delete(p.tried, a.Change())
 		p.hookNotActive = true
 	}
-	return ended
+	return !tooEarly
 }
 
 func (p *pass) untried(a activity.Planned) bool {
@@ -239,10 +248,10 @@ func (p *pass) untried(a activity.Planned) bool {
 	return !tried
 }
 
-func (p *pass) sendMember(ctx context.Context, a member.Action) error {
+func (p *pass) sendMember(ctx context.Context, a plan.Action) error {
 	err := p.cloud.ApplyMember(ctx, a)
 	switch a.(type) {
-	case member.Release, member.Heartbeat, member.CancelRefresh, member.RunStep:
+	case plan.Release, plan.Heartbeat, plan.CancelRefresh, plan.RunStep, plan.CreateSnapshots, plan.DeleteSnapshot, plan.Replace:
 		p.sent(a, err, false)
 	default:
 		p.sent(a, err, true)
@@ -262,7 +271,9 @@ func (p *pass) sent(a activity.Planned, err error, repair bool) {
 	if repair && record.Result == activity.Done {
 		p.repairs = append(p.repairs, balancer.Repair{Change: record.Change, At: time.Now()})
 	}
-	record.Node, record.Reason = announce.NodeAndReason(a, p.roster)
+	if p.roster != nil {
+		record.Node, record.Reason = announce.NodeAndReason(a, p.roster)
+	}
 	p.recorder.Record(record)
 	p.tried[record.Change] = err
 }

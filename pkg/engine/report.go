@@ -7,9 +7,10 @@ import (
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -56,9 +57,6 @@ func readFinding(id string, err error) finding.Finding {
 	if record := resource.Parse(id); record.Kind == resource.Record && f.Code == finding.AccessDenied {
 		return f.WithRemedy("deploy the stack with the record in the HostedZones prop (-c hostedZones=ZONE_ID:%s), with a role if the zone is in another account; if it has that already, %s", record.Name, f.Remedy)
 	}
-	if document := resource.Parse(id); document.Kind == resource.Document && f.Code == finding.AccessDenied {
-		return f.WithRemedy("deploy the stack with %s; if it has that already, %s", stepsProp(document.Name), f.Remedy)
-	}
 	return f
 }
 
@@ -89,6 +87,23 @@ func writeFindings[A activity.Planned](p *pass, actions []A) (findings []finding
 	return findings
 }
 
+// memberWriteFindings tells a step that may not be sent from other failures. At rest that is only a warning: see etcd.NotGranted.
+func (p *pass) memberWriteFindings(l memberLook) (findings []finding.Finding) {
+	for _, a := range l.plan.Actions {
+		if p.stepRefused(a) {
+			findings = append(findings, etcd.NotGranted(l.plan.Roster.Input))
+		} else {
+			findings = append(findings, writeFindings(p, []plan.Action{a})...)
+		}
+	}
+	return findings
+}
+
+func (p *pass) stepRefused(a activity.Planned) bool {
+	_, isStep := a.(plan.RunStep)
+	return isStep && cloud.NotGranted(p.tried[a.Change()])
+}
+
 // neededProp is the construct prop without which the role may not carry out an action.
 func neededProp(action activity.Planned) string {
 	switch a := action.(type) {
@@ -96,8 +111,6 @@ func neededProp(action activity.Planned) string {
 		if a.Scheme == spec.InternetFacing {
 			return "the InternetFacing prop (-c internetFacing=true)"
 		}
-	case member.RunStep:
-		return stepsProp(a.Document)
 	case balancer.ChangeRecords:
 		var grants []string
 		for _, edit := range a.Edits {

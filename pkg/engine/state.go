@@ -10,10 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/serving"
 	"github.com/fairlead/fairlead/pkg/store"
@@ -35,7 +34,7 @@ type ledger struct {
 	Previous previousSpec `json:"previous,omitzero"`
 	// Held is the last write of the spec that was held, until another is accepted.
 	Held heldEdit `json:"held,omitzero"`
-	member.Ledger
+	node.Ledger
 	Balancers balancer.Ledger `json:"balancers,omitempty"`
 	serving.Past
 }
@@ -62,15 +61,9 @@ type clusterState struct {
 	parametersErr, approvalErr, ledgerErr, tableErr error
 }
 
-var noteWriters = []events.Function{events.Register, events.Deregister, events.Reconcile}
-
 // workingKeys are a cluster's items but for its status, which outlives them.
 func workingKeys(cluster string) []store.Key {
-	keys := []store.Key{store.HoldsKey(cluster), attributesKey(cluster)}
-	for _, writer := range noteWriters {
-		keys = append(keys, store.NotesKey(string(writer), cluster))
-	}
-	return keys
+	return append(notesKeys(cluster), store.NodesKey(cluster), store.HoldsKey(cluster), attributesKey(cluster))
 }
 
 // load reads the clusters' parameters and table items, and what mustYield needs.
@@ -167,65 +160,6 @@ func digestOf(text string) string {
 func (r *clusterState) parametersStale() bool {
 	last := r.lastStatus()
 	return r.parametersErr == nil && last.Digest != "" && last.Digest != r.digest() && r.read.Sub(last.Checked) < parameterLag
-}
-
-// storedNotes give a cluster's notes, by the function that wrote them. An item is decoded once, and only if it is asked for.
-type storedNotes map[events.Function]func() []member.Note
-
-func decodeNotes(items store.Items, cluster string) storedNotes {
-	stored := storedNotes{}
-	for _, writer := range noteWriters {
-		stored[writer] = sync.OnceValue(func() []member.Note {
-			return store.Decode[[]member.Note](items, store.NotesKey(string(writer), cluster))
-		})
-	}
-	return stored
-}
-
-// current lists what the three functions have noted, unmerged. Those that
-// run on events never return to remove a note, so theirs expire.
-func (s storedNotes) current(now time.Time) []member.Note {
-	return slices.Concat(s[events.Reconcile](), unexpired(s[events.Register](), now), unexpired(s[events.Deregister](), now))
-}
-
-func unexpired(notes []member.Note, now time.Time) []member.Note {
-	return slices.DeleteFunc(slices.Clone(notes), func(n member.Note) bool { return now.Sub(n.At) >= member.NoticeLife })
-}
-
-func missingFrom(have, notes []member.Note) []member.Note {
-	key := func(n member.Note) member.Note { n.At = n.At.UTC(); return n } // equal times are then ==
-	has := make(map[member.Note]bool, len(have))
-	for _, n := range have {
-		has[key(n)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(notes), func(n member.Note) bool { return has[key(n)] })
-}
-
-// saveNotes brings this function's item into line with the notes to keep.
-func (p *pass) saveNotes(keep []member.Note) {
-	if p.function == events.Reconcile {
-		own := p.notes[p.function]()
-		p.editNotes(missingFrom(own, keep), missingFrom(keep, own))
-	} else {
-		p.editNotes(missingFrom(p.notes.current(time.Now()), keep), nil)
-	}
-}
-
-func (p *pass) editNotes(added, dropped []member.Note) {
-	key, now := store.NotesKey(string(p.function), p.Name), time.Now()
-	if len(added)+len(dropped) == 0 || p.tableErr != nil {
-		return
-	}
-	err := store.Update(p.cleanup, p.store, p.items, key, func(current []member.Note) []member.Note {
-		if p.function != events.Reconcile {
-			current = unexpired(current, now)
-		}
-		return member.MergeNotes(missingFrom(dropped, current), added)
-	})
-	if err != nil {
-		p.report(tableFinding(p.Cluster, err))
-	}
-	p.notesRead = time.Time{}
 }
 
 // saveLedger stores the ledger if it has changed, and reports whether it had.

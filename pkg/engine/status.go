@@ -11,9 +11,11 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/serving"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -40,17 +42,17 @@ type Status struct {
 	External  []External         `json:"external"`
 	// UnknownTargets are the target groups and Classic balancers whose targets could not be read, and so are listed as none.
 	UnknownTargets []string          `json:"unknownTargets,omitempty"`
-	Waiting        []member.Wait     `json:"waiting"`
+	Waiting        []plan.Wait       `json:"waiting"`
 	Findings       []finding.Finding `json:"findings"`
 	// Nodes is empty, and Capacity is left out, if the Auto Scaling groups could not be read.
-	Nodes    []Node   `json:"nodes,omitzero"`
-	Capacity Capacity `json:"capacity,omitzero"`
+	Nodes    []Node        `json:"nodes,omitzero"`
+	Capacity node.Capacity `json:"capacity,omitzero"`
 }
 
 // External is someone else's target group or Classic balancer, and its targets.
 type External struct {
-	Resource string          `json:"resource"`
-	Targets  []member.Target `json:"targets"`
+	Resource string            `json:"resource"`
+	Targets  []snapshot.Target `json:"targets"`
 }
 
 // statusItem is the table's item: the status, and what the next sweep needs to order its work.
@@ -74,6 +76,7 @@ func (p *pass) saveStatus(ctx context.Context, l look) (statusItem, error) {
 	if outOfTime(ctx, l.failures) || p.parametersErr != nil && ctx.Err() != nil {
 		return statusItem{}, cloud.ErrOutOfTime
 	}
+	p.dropNotes(ctx)
 	finished := l.finished() && p.leased
 	if finished {
 		if err := p.deleteState(p.cleanup); err != nil {
@@ -127,30 +130,30 @@ func (s statusItem) normalized() statusItem {
 	s.Verdict = cmp.Or(s.Verdict, serving.Unknown) // no pass has got to it, or an earlier release stored it
 	s.Findings = append([]finding.Finding{}, finding.Sorted(s.Findings)...)
 	s.Balancers, s.External = append([]balancer.Summary{}, s.Balancers...), append([]External{}, s.External...)
-	s.Waiting, s.Nodes = append([]member.Wait{}, s.Waiting...), append([]Node{}, s.Nodes...)
+	s.Waiting, s.Nodes = append([]plan.Wait{}, s.Waiting...), append([]Node{}, s.Nodes...)
 	return s
 }
 
 func (p *pass) status(l look) statusItem {
 	s := statusItem{Status: Status{
 		Cluster: p.Name, Checked: time.Now().UTC(), State: p.spec.State, Spec: p.spec.revision, Seen: p.source.Revision,
-		Ready: l.balancers.Serving, Balancers: l.balancers.Summaries, Nodes: l.nodes(), Capacity: Capacity(l.plan.Capacity),
-		Waiting: slices.Concat(l.plan.Waiting, l.upkeep.Waiting, l.balancers.Waiting), Findings: p.findings(l),
+		Ready: l.balancers.Serving, Balancers: l.balancers.Summaries, Nodes: l.nodes(), Capacity: l.plan.Capacity,
+		Waiting: slices.Concat(l.plan.Waiting, l.groups.Waiting, l.balancers.Waiting), Findings: p.findings(l),
 	}}
 	for _, pool := range l.Snapshot.Pools {
 		if !pool.Targets.OK && (pool.Exists.Value || !pool.Exists.OK) {
 			s.UnknownTargets = append(s.UnknownTargets, pool.String())
 		}
-		if pool.Ref.Role != member.Own && pool.Exists.Value {
-			s.External = append(s.External, External{pool.String(), append([]member.Target{}, pool.Targets.Value...)})
+		if pool.Ref.Role != snapshot.Own && pool.Exists.Value {
+			s.External = append(s.External, External{pool.String(), append([]snapshot.Target{}, pool.Targets.Value...)})
 		}
-		if pool.Ref.Role == member.External && member.Count(pool.Targets.Value, member.Healthy) == 0 {
+		if pool.Ref.Role == snapshot.External && snapshot.Count(pool.Targets.Value, snapshot.Healthy) == 0 {
 			s.Ready = false
 		}
 		// Health is about to change, and status should show it.
-		s.InFlight = s.InFlight || member.Count(pool.Targets.Value, member.Initial)+member.Count(pool.Targets.Value, member.Draining) > 0
+		s.InFlight = s.InFlight || snapshot.Count(pool.Targets.Value, snapshot.Initial)+snapshot.Count(pool.Targets.Value, snapshot.Draining) > 0
 	}
-	pending := l.actions()
+	pending := slices.DeleteFunc(l.actions(), p.stepRefused) // which is a finding, and no work in flight
 	for _, a := range pending {
 		err := p.tried[a.Change()]
 		s.InFlight = s.InFlight || err == nil || cloud.Transient(err)
@@ -164,8 +167,8 @@ func (p *pass) status(l look) statusItem {
 
 // actions lists what a look's plans would change. A heartbeat changes nothing.
 func (l look) actions() (all []activity.Planned) {
-	for _, a := range slices.Concat(l.plan.Actions, l.upkeep.Actions) {
-		if _, isHeartbeat := a.(member.Heartbeat); !isHeartbeat {
+	for _, a := range slices.Concat(l.plan.Actions, l.groups.Actions) {
+		if _, isHeartbeat := a.(plan.Heartbeat); !isHeartbeat {
 			all = append(all, a)
 		}
 	}
@@ -177,8 +180,8 @@ func (l look) actions() (all []activity.Planned) {
 
 func (p *pass) findings(l look) []finding.Finding {
 	findings := slices.Concat(p.specFindings(), p.storeFailures, p.fleetFindings, readFindings(l.failures),
-		l.plan.Findings, l.upkeep.Findings, l.balancers.Findings,
-		writeFindings(p, l.plan.Actions), writeFindings(p, l.upkeep.Actions), writeFindings(p, l.balancers.Actions))
+		l.plan.Findings, l.groups.Findings, l.balancers.Findings,
+		p.memberWriteFindings(l.memberLook), writeFindings(p, l.groups.Actions), writeFindings(p, l.balancers.Actions))
 	if p.tableErr != nil {
 		findings = append(findings, tableFinding(p.Cluster, p.tableErr))
 	}

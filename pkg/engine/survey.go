@@ -11,9 +11,11 @@ import (
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -32,8 +34,8 @@ type survey struct {
 	// moreSpecs means that there are more than maxSpecs.
 	moreSpecs bool
 	items     store.Items
-	groups    []member.Group
-	fleet     *member.Fleet
+	groups    []snapshot.Group
+	fleet     *node.Fleet
 	jobs      []job
 }
 
@@ -46,8 +48,8 @@ type job struct {
 	hookWaiting, nodesChanged, specEdited bool
 	// editWaiting means that a visit may begin with a forecast, which can take all its time.
 	editWaiting bool
-	// hooks are those to keep alive. For drainEnd and onlyDrains, see member.NextDrainEnd.
-	hooks      []member.Pending
+	// hooks are those to keep alive. For drainEnd and onlyDrains, see node.Records.NextDrainEnd.
+	hooks      []plan.LifecycleAction
 	drainEnd   time.Time
 	onlyDrains bool
 	// retired means that the cluster was released or torn down, and lacks only a status that says so.
@@ -83,7 +85,7 @@ func (in *invocation) survey(ctx context.Context) (s survey) {
 			in.log.Warn("the nodes could not be surveyed", "error", cloud.Explain(err))
 			return
 		}
-		s.groups, s.fleet = groups, new(member.NewFleet(in.deployment, groups, instances))
+		s.groups, s.fleet = groups, new(node.NewFleet(in.deployment, groups, instances))
 	})
 	// A finished cluster has no accepted spec, so this list stays short however many specs are left lying.
 	wg.Go(func() { s.accepted, acceptedErr = in.store.List(ctx, names.Accepted) })
@@ -122,8 +124,8 @@ func (s survey) jobFor(deployment names.Deployment, cluster string) (j job, due 
 		next, _ := parseEdit(source, accepted)
 		j.retired = next.ending()
 	}
-	noted := member.MergeNotes(decodeNotes(s.items, cluster).current(time.Now()))
-	j.hookWaiting, j.hooks = slices.ContainsFunc(noted, member.Note.AboutHook), member.NotedHooks(deployment, noted)
+	records := decodeRecords(s.items, cluster)
+	j.hookWaiting, j.hooks = records.Busy(), records.OpenHooks(deployment)
 	effective, _ := parseSpec(accepted, store.Revision{})
 	j.balancers, j.pools = len(effective.LoadBalancers), len(effective.External)
 	for _, b := range effective.LoadBalancers {
@@ -134,14 +136,14 @@ func (s survey) jobFor(deployment names.Deployment, cluster string) (j job, due 
 		var held bool
 		j.fingerprint, held = s.fleet.Glance(effective.Nodes)
 		j.nodesChanged = j.before.Fingerprint != "" && j.fingerprint != j.before.Fingerprint
-		j.hooks = s.fleet.WaitingHooks(deployment, effective.Nodes, noted)
-		// With no change in sight, a note still earns a look: the survey may be too old to show a wait that has just begun.
+		j.hooks = s.fleet.WaitingHooks(deployment, effective.Nodes, records)
+		// With no change in sight, a record of a wait still earns a look: the survey may be too old to show a wait that has just begun.
 		j.hookWaiting = held || len(j.hooks) > 0 || j.hookWaiting && !j.nodesChanged
 	}
 	if effective.State == spec.Frozen {
 		j.hooks = nil
 	}
-	j.drainEnd, j.onlyDrains = member.NextDrainEnd(j.hooks, effective.Nodes, noted)
+	j.drainEnd, j.onlyDrains = records.NextDrainEnd(j.hooks, effective.Nodes)
 	return j, true
 }
 

@@ -19,7 +19,7 @@ var errYield = errors.New("another event was throttled a moment ago")
 
 // throttledKey holds when a function was last throttled. It is among the function's own items, which it may write.
 func throttledKey(function events.Function) store.Key {
-	return store.NotesKey(string(function), "throttled#")
+	return store.FunctionKey(string(function), "throttled#")
 }
 
 var throttledKeys = []store.Key{throttledKey(events.Register), throttledKey(events.Deregister)}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 type urgency int
 
 const (
-	// drainEnded is a cluster with a node that should now be free to go, or whose drain or step has only just been started.
+	// drainEnded is a cluster with a node that should now be free to go, or whose step has only just been started.
 	drainEnded urgency = iota
 	// overdue is one that has had no look for overdueAfter, whatever it waits for.
 	overdue
@@ -44,8 +44,8 @@ type watch struct {
 	lastLook
 	// due is when the next look is wanted, and drainEnd is when a drain should be over.
 	due, drainEnd time.Time
-	// onlyDrains means that nothing else is awaited. startedDrain means that the last look began one.
-	onlyDrains, startedDrain bool
+	// onlyDrains means that nothing else is awaited.
+	onlyDrains bool
 	// sentStep means that this sweep has sent a node step, whose result goes stale unless a look soon acts on it.
 	sentStep bool
 	// pass and catalog are loaded for the first look, and kept for the rest of the sweep.
@@ -56,7 +56,7 @@ type watch struct {
 
 func (w *watch) urgency(now time.Time) urgency {
 	switch {
-	case w.startedDrain, w.sentStep, !w.drainEnd.IsZero() && !now.Before(w.drainEnd) && w.At.Before(w.drainEnd.Add(drainLag)):
+	case w.sentStep, !w.drainEnd.IsZero() && !now.Before(w.drainEnd) && w.At.Before(w.drainEnd.Add(drainLag)):
 		return drainEnded
 	case now.Sub(w.At) >= overdueAfter:
 		return overdue
@@ -163,7 +163,7 @@ func (s *sweep) lookAtWatch(ctx context.Context, w *watch) {
 	if w.looks++; w.looks > 1 {
 		p.prepareRetry(ctx, w.catalog)
 	}
-	l, catalog, acted := p.syncMembers(ctx, w.catalog)
+	l, catalog, _ := p.syncMembers(ctx, w.catalog)
 	w.catalog, w.due = catalog, s.nextLook(l.plan.Next)
 	if outOfTime(ctx, l.failures) {
 		return
@@ -175,24 +175,20 @@ func (s *sweep) lookAtWatch(ctx context.Context, w *watch) {
 	if len(l.failures) == 0 && len(writeFindings(p, l.plan.Actions)) == 0 {
 		w.Fingerprint = w.fingerprint
 	}
-	hooks := member.NotedHooks(s.deployment, l.plan.Notes)
-	w.drainEnd, w.onlyDrains = member.NextDrainEnd(hooks, l.Spec.Nodes, l.plan.Notes)
-	w.startedDrain = acted && len(hooks) > 0 && slices.ContainsFunc(l.plan.Actions, func(a member.Action) bool { _, is := a.(member.Deregister); return is })
-	w.sentStep = w.sentStep && len(l.plan.CommandsOn) > 0 || slices.ContainsFunc(l.plan.Actions, func(a member.Action) bool { _, is := a.(member.RunStep); return is })
-	switch now := time.Now(); {
-	case w.startedDrain: // to read the note that times the drain's end
-		w.due = now
-	case w.drainEnd.After(now) && w.drainEnd.Before(w.due):
+	hooks := l.plan.Records.OpenHooks(s.deployment)
+	w.drainEnd, w.onlyDrains = l.plan.Records.NextDrainEnd(hooks, l.Spec.Nodes)
+	w.sentStep = w.sentStep && len(l.plan.Needs.CommandsOn) > 0 || plan.Has[plan.RunStep](l.plan.Actions)
+	if w.drainEnd.After(time.Now()) && w.drainEnd.Before(w.due) {
 		w.due = w.drainEnd
 	}
 }
 
-// hooksSeen are those of the hooks that the look's plan could have renewed. If the groups were not read, it knew only of the noted ones.
-func (l memberLook) hooksSeen(hooks []member.Pending) []member.Pending {
+// hooksSeen are those of the hooks that the look's plan could have renewed. If the groups were not read, it knew only of the recorded ones.
+func (l memberLook) hooksSeen(hooks []plan.LifecycleAction) []plan.LifecycleAction {
 	if l.Snapshot.Groups.OK {
 		return hooks
 	}
-	return member.NotedHooks(l.Cluster.Deployment, l.Snapshot.Notes.Value)
+	return l.Records.Value.OpenHooks(l.Cluster.Deployment)
 }
 
 // nextLook brings forward a look that would fall after the sweep's last. A hundredth of its lateness stays, to keep such looks in their order.

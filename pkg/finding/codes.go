@@ -28,6 +28,8 @@ const (
 	SelectorEmpty       Code = "selector-empty"
 	TooManyNodes        Code = "too-many-nodes"
 	GroupClaimed        Code = "group-claimed"
+	OtherCluster        Code = "other-cluster"
+	NodeReplaced        Code = "node-replaced"
 	NoHealthyTarget     Code = "no-healthy-target"
 	NodeUnhealthy       Code = "node-unhealthy"
 	NodeNoAddress       Code = "node-no-address"
@@ -55,6 +57,9 @@ const (
 	StepFailing       Code = "step-failing"
 	NodeUnchecked     Code = "node-unchecked"
 	EtcdMemberUnknown Code = "etcd-member-unknown"
+	OtherHook         Code = "other-hook"
+	EtcdSnapshotted   Code = "etcd-snapshotted"
+	SnapshotFailing   Code = "snapshot-failing"
 )
 
 // Balancers and migrations.
@@ -107,8 +112,10 @@ var catalogue = map[Code]struct {
 	SelectorEmpty:       {Warning, "correct the selector, or create what it names"},
 	TooManyNodes:        {Critical, "narrow the selectors or raise nodes.max; no node is added until then"},
 	GroupClaimed:        {Critical, "select the group in one cluster only; to rename a cluster, release it and adopt its balancers"},
+	OtherCluster:        {Critical, "narrow the selectors; if it does belong to this cluster, give it the same kubernetes.io/cluster/ tag as the other nodes"},
+	NodeReplaced:        {Warning, "find why the node was unhealthy"},
 	NoHealthyTarget:     {Critical, "check that the API server runs and that the nodes admit the balancer"},
-	RollStalled:         {Critical, "mend the image or the nodes that are not healthy; or let the node go with fairlead drain --force"},
+	RollStalled:         {Critical, "mend the image or the nodes that are not healthy"},
 	RefreshCancelled:    {Critical, "mend the image or the launch template, then start another instance refresh"},
 	ReadyTagMissing:     {Warning, "correct nodes.readyTag, or find why the node does not set that tag"},
 	GroupAttached:       {Warning, "set detach: true on the balancer, which moves each listener to a target group that is not attached"},
@@ -119,7 +126,7 @@ var catalogue = map[Code]struct {
 	NodeNoAddress:       {Warning, "give the nodes a primary IPv6 address, or use targetIPType: ipv4"},
 	NodeZoneMissing:     {Warning, "add a subnet in that zone to the balancer"},
 	NodePortClosed:      {Warning, "name the nodes' group in nodes.securityGroup, or admit the balancer there yourself"},
-	LastNodeKept:        {Warning, "bring up another node; fairlead drain --force takes this one out anyway"},
+	LastNodeKept:        {Warning, "bring up another node"},
 	StrangerKept:        {Info, "select it, or wait: it goes once every selector resolves and a selected node is healthy"},
 	LaunchTimedOut:      {Warning, "find why the node was slow to turn healthy, or raise nodes.launchTimeout"},
 	DrainTimedOut:       {Warning, "look in the log for the reads or writes that failed meanwhile"},
@@ -128,7 +135,10 @@ var catalogue = map[Code]struct {
 	AttachConflict:      {Warning, "remove attach, so that Fairlead registers the nodes itself"},
 	ReleaseBlocked:      {Critical, "set state: active, remove the cause, and release again; Fairlead keeps the nodes registered until then"},
 
-	StepFailing:       {Critical, "mend the cause, and the roll goes on; or let the node go with fairlead drain --force, which may cost etcd its quorum"},
+	StepFailing:       {Critical, "mend the cause, and the roll goes on; if etcd runs elsewhere or something else removes its members, set nodes.steps: none"},
+	OtherHook:         {Warning, "if that hook's work needs the node's API server, have it use the balancer; if it removes the etcd member, delete it or set nodes.steps: none"},
+	EtcdSnapshotted:   {Warning, "if the cluster is meant to go on, restore etcd from these snapshots; they hold its secrets, so delete them when they are no longer needed"},
+	SnapshotFailing:   {Critical, "look in the log for why EC2 refuses, or copy etcd's data off the node yourself before it ends"},
 	NodeUnchecked:     {Warning, "see why the node's etcd member does not vote, or why the script fails there"},
 	EtcdMemberUnknown: {Warning, "if its node is gone, remove it with etcdctl member remove: while it is down, no node can join"},
 

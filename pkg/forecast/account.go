@@ -47,6 +47,12 @@ func newAccount(in balancer.Input) *account {
 			a.pools[g.ARN] = new(g.Pool())
 		}
 	}
+	if !m.Commands.OK && !m.Commands.Denied { // no step was due, so they were not read
+		m.Commands.OK = true
+		for _, instance := range m.Instances.Value {
+			m.Commands.Online = with(m.Commands.Online, instance.ID)
+		}
+	}
 	a.learnPrefixLists()
 	a.learnHealth()
 	return a

@@ -49,7 +49,8 @@ type watch struct {
 	// replaced are the balancers that a migration is about to delete.
 	replaced map[string]bool
 	cuts     []Harm
-	// For these two, see Forecast.
+	// For these three, see Forecast.
+	hazards        []rollHazard
 	shutOut        []Harm
 	shutOutSources []string
 }
@@ -212,6 +213,7 @@ func (w *watch) conclude() (ports []Port, cuts, risks []Harm) {
 		for _, h := range slices.Concat(routeHazards(r, w.Spec.Preset), nodeHazards(w.Members, r)) {
 			if slices.ContainsFunc(served, func(e entrance) bool { return !slices.ContainsFunc(w.exposed[e], h.noWorseThan) }) {
 				w.cut(h.Harm)
+				w.hazards = append(w.hazards, h)
 			} else {
 				risk(h.Harm)
 			}

@@ -3,7 +3,7 @@
 // own about what to change, and is pure: no SDK, no I/O and no clock.
 //
 // What no snapshot can show, it assumes: AWS accepts each write, a node answers on each port that the
-// security groups let the balancer reach, and clients leave a balancer once its records have moved.
+// security groups let the balancer reach, each node step succeeds, and clients leave a balancer once its records have moved.
 package forecast
 
 import (
@@ -15,8 +15,10 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/steps"
 )
 
 // Input is what a forecast is made from. Every read in its snapshots must have succeeded.
@@ -54,6 +56,8 @@ type Forecast struct {
 	shutOut        []Harm
 	shutOutSources []string
 	keepsWaysIn    bool
+	// hazards are the Cuts that come at the next roll.
+	hazards []rollHazard
 }
 
 // Step is one write.
@@ -132,6 +136,7 @@ func run(in Input) Forecast {
 	f.out.Findings = finding.Sorted(with(f.out.Findings, ofParameters...))
 	f.out.Ports, f.out.Cuts, f.out.Risks = f.watch.conclude()
 	f.out.shutOut, f.out.shutOutSources = f.watch.shutOut, sortedSet(f.watch.shutOutSources)
+	f.out.hazards = f.watch.hazards
 	f.out.keepsWaysIn = len(f.out.shutOut) > 0 && f.watch.keepsWaysIn(f.routes())
 	return f.out
 }
@@ -165,7 +170,8 @@ type plans struct {
 // plan is one round's look. It reports false if the plan needs a read that can't be assumed.
 func (f *forecaster) plan() (p plans, ok bool) {
 	in := f.look()
-	p.members, p.upkeep = member.Membership(in.Members), member.PlanUpkeep(in.Members)
+	p.members = member.Membership(in.Members)
+	p.upkeep = p.members.PlanGroups()
 	in.HandedOver = p.upkeep.Finished
 	for p.balancers = balancer.Converge(in); f.assume(p.balancers.Needs); {
 		p.balancers = balancer.Converge(in)
@@ -175,11 +181,11 @@ func (f *forecaster) plan() (p plans, ok bool) {
 
 // carryOut applies a round's plans, and reports whether the next look would differ.
 func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
-	steps := len(f.out.Steps)
+	before := len(f.out.Steps)
 	// A planner reads what the last round stored. So a rule that only a finished trial needed goes a round later.
 	changed = !reflect.DeepEqual(f.Members.Ledger, p.upkeep.Ledger) || !reflect.DeepEqual(f.Ledger, p.balancers.Ledger) ||
 		!maps.Equal(f.Holds.Trials, p.balancers.Holds.Trials)
-	f.Members.Snapshot.Notes = member.Is(p.members.Notes)
+	f.Members.Records = member.Is(p.members.Records)
 	f.Members.Ledger, f.Ledger, f.Holds = p.upkeep.Ledger, p.balancers.Ledger, p.balancers.Holds.Current(f.Now)
 	f.watch.forgetReplaced(p.balancers.Summaries)
 	repeated := f.planned
@@ -188,7 +194,11 @@ func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
 		f.planned[a.Change()] = true
 		if _, beat := a.(member.Heartbeat); !beat && !repeated[a.Change()] {
 			f.applyMember(a)
-			f.record(a, Step{First: first})
+			if run, ok := a.(plan.RunStep); ok && run.Step.Action == steps.Check {
+				changed = true // but it only reads etcd, so the plan does not list it
+			} else {
+				f.record(a, Step{First: first})
+			}
 		}
 	}
 	for _, a := range p.balancers.Actions {
@@ -201,7 +211,7 @@ func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
 			f.record(a, step)
 		}
 	}
-	return changed || len(f.out.Steps) > steps
+	return changed || len(f.out.Steps) > before
 }
 
 // action is one of either planner's.

@@ -38,7 +38,10 @@ func Make(in Input) Forecast {
 		}
 	}
 	out.Held = without(edit.Cuts, func(h Harm) bool {
-		return slices.Contains(anyway.Cuts, h) || edit.keepsWaysIn && slices.Contains(edit.shutOut, h)
+		eases := slices.ContainsFunc(edit.hazards, func(r rollHazard) bool {
+			return r.Harm == h && slices.ContainsFunc(anyway.hazards, func(was rollHazard) bool { return was.Resource == r.Resource && r.noWorseThan(was) })
+		})
+		return slices.Contains(anyway.Cuts, h) || eases || edit.keepsWaysIn && slices.Contains(edit.shutOut, h)
 	})
 	if len(out.Held) > 0 {
 		out.StillAdmitted = edit.shutOutSources

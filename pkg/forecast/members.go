@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/steps"
 )
 
 // applyMember does to the account what AWS would.
@@ -16,7 +18,7 @@ func (a *account) applyMember(action member.Action) {
 	case member.Deregister:
 		a.setTarget(action.Pool.ID, action.Target, member.Draining)
 	case member.Release:
-		a.endWait(action.Pending, action.On == member.Launch && !action.Abandon)
+		a.endWait(action.LifecycleAction, action.On == member.Launch && !action.Abandon)
 	case member.CancelRefresh:
 		a.editGroup(action.Group, func(g *member.Group) { g.Refresh = member.Is(member.Refresh{}) })
 	case member.PutHook:
@@ -27,7 +29,10 @@ func (a *account) applyMember(action member.Action) {
 		a.attach(action.Attachment)
 	case member.Detach:
 		a.detach(action.Attachment)
-	case member.Heartbeat, member.RunStep: // neither changes a balancer or a group
+	case member.RunStep:
+		ran := steps.Command{Step: action.Step, On: action.On, Sent: a.Members.Now.Add(time.Second), Outcome: steps.Done}
+		a.Members.Snapshot.Commands.Value = with(a.Members.Snapshot.Commands.Value, ran)
+	case member.Heartbeat, plan.Replace, plan.CreateSnapshots, plan.DeleteSnapshot: // none changes a balancer, or a group at once
 	}
 }
 

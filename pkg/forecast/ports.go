@@ -75,7 +75,7 @@ func (a *account) routes() (all []route) {
 			all = append(all, a.routeOf(path))
 		}
 	}
-	for _, ref := range member.ExternalPools(a.Spec, a.Members.Ledger) {
+	for _, ref := range member.ExternalPools(a.Spec, a.Members.Ledger.External) {
 		if pool := a.pools[ref.Key]; pool != nil && a.Snapshot.Classics[ref.Key] == nil && a.userOf(pool) == nil {
 			pool.Ref = ref
 			r := a.newRoute(pool.String(), pool.ID, "", cmp.Or(ref.Port, pool.Port))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -91,13 +92,19 @@ func nodeHazards(in member.Input, r route) (found []rollHazard) {
 	})
 	add(len(r.Nodes) > 0 && !named, "", "no selector names any node that serves today")
 	add(named && strangers, "", "a node that serves is not selected, so it would not be drained")
-	add(len(staying) > nodes.Max, "max", "%d nodes are selected, so no new one would be registered", len(staying))
+	add(roster.TooMany, "max", "%d nodes are selected, so no new one would be registered", roster.Size)
+	add(!nodes.Steps.On() && in.Ledger.EtcdOnNodes(), "steps", "etcd runs on the nodes, and nothing would remove an old node's member, so the next roll would end its quorum")
 	add(nodes.ReadyTag != "" && len(staying) > 0 && !tagged, "readyTag", "no node has the tag %s, so a new one may never be registered", nodes.ReadyTag)
+	for _, f := range roster.Findings {
+		if f.Code == finding.OtherCluster {
+			found = append(found, hazard(f.Resource, f.Resource, "%s", f.Cause))
+		}
+	}
 	// With one or two nodes, any roll leaves less than a majority.
-	if c := member.Membership(in).Capacity; c.Floor < min(c.Size/2+1, c.Size-1) {
+	if floor, size := roster.Floor(), roster.Size; floor < min(size/2+1, size-1) {
 		const field = "maxUnavailable"
-		low := hazard(field, resource.Nodes.Named(field).String(), "a roll may leave %d of %d nodes, which is no majority", c.Floor, c.Size)
-		low.value = int64(c.Floor - c.Size)
+		low := hazard(field, resource.Nodes.Named(field).String(), "a roll may leave %d of %d nodes, which is no majority", floor, size)
+		low.value = int64(floor - size)
 		found = append(found, low)
 	}
 	if nodes.QueueTimeout < nodes.LaunchTimeout {

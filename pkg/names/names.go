@@ -38,6 +38,9 @@ const (
 	// TagPrevious, on a successor, is where its records pointed before; TagSwitched says that they moved.
 	TagPrevious = "fairlead:previous"
 	TagSwitched = "fairlead:switched"
+	// TagInstance and TagSet, on an EBS snapshot, name the node that it is of, and the call that made it.
+	TagInstance = "fairlead:instance"
+	TagSet      = "fairlead:set"
 )
 
 // The metrics that each sweep logs in CloudWatch's embedded format.
@@ -103,8 +106,11 @@ func (d Deployment) Table() string { return string(d) }
 // TableKey is the table's only key attribute.
 const TableKey = "pk"
 
-// NotesPrefix starts the keys of the items in which a function keeps its notes on nodes.
-func NotesPrefix(function string) string { return "notes#" + function + "#" }
+// NodesPrefix starts the keys of the items that hold node records, which all three functions write.
+const NodesPrefix = "nodes#"
+
+// FunctionPrefix starts the keys of a function's own items.
+func FunctionPrefix(function string) string { return "notes#" + function + "#" }
 
 // LaunchHook is the launch lifecycle hook on each selected group.
 func (d Deployment) LaunchHook() string { return string(d) + "-launch" }

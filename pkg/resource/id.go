@@ -33,6 +33,7 @@ const (
 	Cluster          Kind = "cluster"
 	Deployment       Kind = "deployment"
 	Document         Kind = "document" // an SSM document
+	Snapshot         Kind = "snapshot" // an EBS snapshot
 )
 
 // The kinds whose IDs have a form of their own.
@@ -50,6 +51,7 @@ const (
 	SecurityGroups    Kind = "security-groups"
 	Subnets           Kind = "subnets"
 	EndpointServices  Kind = "endpoint-services"
+	Snapshots         Kind = "snapshots"
 )
 
 // ID names one resource.

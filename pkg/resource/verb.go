@@ -16,6 +16,9 @@ const (
 	Attach        Verb = "attach"
 	Detach        Verb = "detach"
 	RunStep       Verb = "run-step"
+	// MarkUnhealthy has a node's group replace it.
+	MarkUnhealthy   Verb = "mark-unhealthy"
+	CreateSnapshots Verb = "create-snapshots"
 )
 
 // What is done to balancers and all that belongs to them.

@@ -14,6 +14,7 @@ func (w *World) serveGroups() {
 	serve(w, w.describeGroups)
 	serve(w, w.describeGroupInstances)
 	serve(w, w.describeWarmPool)
+	serve(w, w.setInstanceHealth)
 	w.serveRefreshes()
 	serve(w, func(_ *Call, in *autoscaling.CreateOrUpdateTagsInput) (*autoscaling.CreateOrUpdateTagsOutput, error) {
 		return &autoscaling.CreateOrUpdateTagsOutput{}, w.editGroupTags(in.Tags, func(g *group, t astypes.Tag) error {

@@ -81,6 +81,11 @@ func (i *instance) describe(state string, networked bool) ec2types.Instance {
 	if networked {
 		out.VpcId, out.SubnetId = new(i.subnet.VPC), new(i.subnet.id)
 		out.PrivateIpAddress, out.Ipv6Address = new(i.ip.String()), optional(addressText(i.ipv6))
+		for _, address := range slices.Compact([]netip.Addr{i.ip, i.peerAddress()}) {
+			out.NetworkInterfaces = append(out.NetworkInterfaces, ec2types.InstanceNetworkInterface{
+				PrivateIpAddresses: []ec2types.InstancePrivateIpAddress{{PrivateIpAddress: new(address.String())}},
+			})
+		}
 		out.SecurityGroups = each(i.node.SecurityGroups, func(id string) ec2types.GroupIdentifier { return ec2types.GroupIdentifier{GroupId: &id} })
 	}
 	return out

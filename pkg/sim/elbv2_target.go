@@ -95,6 +95,11 @@ func (w *World) describeTargetHealth(c *Call, in *elb.DescribeTargetHealthInput)
 			Target: &elbtypes.TargetDescription{Id: new(t.id), Port: new(t.port)}, HealthCheckPort: new(strconv.Itoa(int(t.checkPort()))),
 			TargetHealth: &elbtypes.TargetHealth{State: elbtypes.TargetHealthStateEnum(s.state), Reason: elbtypes.TargetHealthReasonEnum(s.reason), Description: optional(s.description)},
 		}
+		if w.shifted(p.balancer, t.zone) {
+			d.AdministrativeOverride = &elbtypes.AdministrativeOverride{
+				State: elbtypes.TargetAdministrativeOverrideStateEnumZonalShiftActive, Reason: elbtypes.TargetAdministrativeOverrideReasonEnumZonalShiftEngaged,
+			}
+		}
 		if p.byIP {
 			d.Target.AvailabilityZone = new(cmp.Or(t.zone, "all"))
 		}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -60,10 +61,10 @@ type etcdNode struct {
 	apiStopped bool
 }
 
-// Etcd returns the cluster that nodes name in Node.Etcd.
+// Etcd returns the cluster that nodes name in Node.Etcd. It is empty until one of them exists.
 func (w *World) Etcd(name string) Etcd {
 	defer w.lock()()
-	c := w.etcds.must(name)
+	c := cmp.Or(w.etcds.get(name), &etcdCluster{})
 	view := c.past
 	view.QuorumLosses, view.Evictions = slices.Clip(view.QuorumLosses), slices.Clip(view.Evictions)
 	view.Members = each(c.members, func(m *etcdMember) EtcdMember {
@@ -94,6 +95,15 @@ func (w *World) RestoreEtcd(name string) {
 	w.assessQuorum(c)
 }
 
+// peerAddress is where the instance's member listens. A second interface is in the carrier-grade range, as a VPC's secondary CIDR often is.
+func (i *instance) peerAddress() netip.Addr {
+	if !i.node.EtcdOnSecondInterface {
+		return i.ip
+	}
+	primary := i.ip.As4()
+	return netip.AddrFrom4([4]byte{100, 64, primary[2], primary[3]})
+}
+
 func (m *etcdMember) up() bool { return !m.diskLost && m.instance.booted && !m.instance.node.Sick }
 
 // majorityUp says whether most of the voting members are up, leaving one out.
@@ -102,9 +112,9 @@ func (c *etcdCluster) majorityUp(but *etcdMember) bool {
 	return len(where(voters, (*etcdMember).up)) > len(voters)/2
 }
 
-func (c *etcdCluster) memberAt(address string) *etcdMember {
+func (c *etcdCluster) memberAt(addresses []string) *etcdMember {
 	for _, m := range c.members {
-		if m.address.String() == address {
+		if slices.Contains(addresses, m.address.String()) {
 			return m
 		}
 	}
@@ -158,7 +168,7 @@ func (w *World) joinEtcd(i *instance) {
 		return
 	}
 	// etcd adds nobody beside a voter that is down, a learner, or a member with the same peer URL.
-	blocked := slices.ContainsFunc(c.members, func(m *etcdMember) bool { return !m.up() || m.learner || m.address == i.ip })
+	blocked := slices.ContainsFunc(c.members, func(m *etcdMember) bool { return !m.up() || m.learner || m.address == i.peerAddress() })
 	if blocked || i.is("Warmed:") {
 		if blocked {
 			c.past.RefusedJoins++
@@ -168,7 +178,7 @@ func (w *World) joinEtcd(i *instance) {
 		return
 	}
 	// A node that is added to the world ready-made has long since joined.
-	m := &etcdMember{instance: i, address: i.ip, learner: len(c.members) > 0 && w.now.After(i.launched)}
+	m := &etcdMember{instance: i, address: i.peerAddress(), learner: len(c.members) > 0 && w.now.After(i.launched)}
 	i.etcd.member, c.members = m, append(c.members, m)
 	w.note("etcd", c.name, "%s joined", i.id)
 	if m.learner {

@@ -13,6 +13,9 @@ const notYet = 75
 func (w *World) runStep(i *instance, parameters map[string]string) (exit int, output string) {
 	c, own := i.etcd.cluster, i.etcd.member
 	action, state, about := parameters["Action"], parameters["State"], parameters["InstanceId"]
+	if i.node.Etcd == "" {
+		return 0, "etcd: none\n"
+	}
 	if action == "leave" && own != nil {
 		i.etcd.apiStopped = true
 		w.updateTargetsOf(i)
@@ -20,8 +23,7 @@ func (w *World) runStep(i *instance, parameters map[string]string) (exit int, ou
 	if c == nil || !slices.Contains(c.members, own) || !own.up() || !c.past.Quorum {
 		return notYet, "not yet: etcd on this node is not healthy\n"
 	}
-	address, _, _ := strings.Cut(parameters["Addresses"], ",")
-	m := c.memberAt(address)
+	m := c.memberAt(strings.Split(parameters["Addresses"], ","))
 	switch {
 	case action == "leave":
 	case state == "joining" && m != own:

@@ -23,6 +23,7 @@ type Facts struct {
 	TerminatedKeepsAddress    bool // a terminated instance still shows its address, subnet and VPC
 	ClassicDrains             bool // a new Classic balancer has connection draining on; in AWS it has not, so no seed draws this
 	HookActiveLate            bool // in the first seconds of a wait, a heartbeat or completion gets "No active Lifecycle Action"
+	SnapshotNeedsInstance     bool // a snapshot fails if its instance terminates before it is complete
 	RefreshIgnoresTerminating bool // an instance refresh takes its next node while the last still waits at a terminate hook
 }
 

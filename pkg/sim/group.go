@@ -40,6 +40,8 @@ type group struct {
 	refresh   *refresh    // the one under way
 	refreshes []*refresh
 	surge     int // how many instances a launch-first refresh wants beyond the desired capacity
+	// unhealthy are the instances that wait in service for their successors: see replaceUnhealthy.
+	unhealthy []*instance
 	retrying  bool
 	// addingSuspended means that its process AddToLoadBalancer is suspended.
 	addingSuspended bool
@@ -85,7 +87,7 @@ func (g Group) clone() Group {
 }
 
 func (w *World) newMember(g *group) *instance {
-	staying := where(g.active(), func(i *instance) bool { return !oneOf(i, g.beingReplaced()...) })
+	staying := where(g.active(), func(i *instance) bool { return !oneOf(i, g.beingReplaced()...) && !oneOf(i, g.unhealthy...) })
 	emptiest := slices.MinFunc(w.launchSubnets(g), func(a, b *subnet) int { return inZone(staying, a.Zone) - inZone(staying, b.Zone) })
 	var ip string
 	if len(g.IPs) > 0 {
@@ -121,7 +123,7 @@ func (g *group) terminating() []*instance {
 	return where(g.members, func(i *instance) bool { return i.is("Terminating") && !i.is(retained) })
 }
 
-func (g *group) wanted() int { return g.Size + g.surge }
+func (g *group) wanted() int { return g.Size + g.surge + len(g.unhealthy) }
 
 // resize launches and retires until the group is on its way to the size it wants.
 func (w *World) resize(g *group) {
@@ -129,6 +131,7 @@ func (w *World) resize(g *group) {
 		// A refresh that has stopped leaves its extra launches to finish, and makes no more.
 		g.surge = min(g.surge, len(g.in("Pending")))
 	}
+	w.endUnhealthy(g)
 	for len(g.active()) < g.wanted() {
 		if !w.set.Facts.ReplacesAtMaxSize && len(g.active())+len(g.terminating()) >= max(g.Max, g.wanted()) || !w.canLaunch(g) {
 			break
@@ -189,7 +192,7 @@ func (w *World) SetTemplate(name string, change func(*Node)) {
 func (w *World) DeleteGroup(name string) {
 	defer w.lock()()
 	g := w.groups.must(name)
-	g.Size, g.WarmPool, g.surge, g.refresh = 0, 0, 0, nil
+	g.Size, g.WarmPool, g.surge, g.refresh, g.unhealthy = 0, 0, 0, nil, nil
 	for _, i := range where(g.members, func(i *instance) bool { return i.lifecycle.latest() != "" }) {
 		w.deregisterMember(i)
 		w.setLifecycle(i, "")

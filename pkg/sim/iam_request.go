@@ -119,6 +119,9 @@ func (w *World) requests(c *Call) []request {
 	case !c.Write:
 		return []request{r}
 	case c.Service == EC2:
+		if requests := w.snapshotRequests(r, c.Input); requests != nil {
+			return requests
+		}
 		return w.ec2Requests(r, c.Input)
 	case c.Service == AutoScaling:
 		return w.groupRequests(r, c.Input)
@@ -207,6 +210,8 @@ func (w *World) groupRequests(r request, input any) []request {
 		return each(in.Tags, tag)
 	case *autoscaling.DeleteTagsInput:
 		return each(in.Tags, tag)
+	case *autoscaling.SetInstanceHealthInput:
+		return []request{on(r, value(value(w.instances.get(value(in.InstanceId))).group).Name)}
 	}
 	return []request{on(r, named(input, "AutoScalingGroupName"))}
 }

@@ -38,9 +38,10 @@ type Node struct {
 	Unauthorized bool // answers HTTP checks with 401
 
 	// Etcd names the etcd cluster that it joins when it boots, and that its API server needs. The first node starts it.
-	Etcd         string
-	StaysLearner bool // its member never gets a vote, and its API server uses the others
-	Agent        Agent
+	Etcd                  string
+	StaysLearner          bool // its member never gets a vote, and its API server uses the others
+	EtcdOnSecondInterface bool
+	Agent                 Agent
 }
 
 func (n Node) clone() Node {

@@ -180,8 +180,7 @@ func (w *World) noticeDeath(i *instance) {
 	w.after(w.draw(w.set.Timings.Notice, i.id), func() {
 		switch {
 		case i.is(activeStates...) && !i.alive():
-			w.takeOutOfService(i, false)
-			w.resize(i.group)
+			w.replaceUnhealthy(i)
 		case i.is("Warmed:Stopped", "Standby", retained) && oneOf(i.state.latest(), shuttingDown, terminated):
 			w.terminateMember(i)
 		}
@@ -199,8 +198,7 @@ func (w *World) noticeUnhealthy(t *target) {
 		failing := t.failing() || !t.registered() && w.set.Facts.DeregisteredIsReplaced
 		if failing && oneOf(t.pool, w.attached(i.group)...) {
 			w.note("group", i.group.Name, "%s failed its ELB health check", i.id)
-			w.takeOutOfService(i, false)
-			w.resize(i.group)
+			w.replaceUnhealthy(i)
 		}
 	})
 }

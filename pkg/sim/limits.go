@@ -55,7 +55,7 @@ func (l Limits) ratesOf(c *Call) []rate {
 		return []rate{{"account", 50, 10}}
 	case SSM:
 		if strings.Contains(c.Operation, "Command") || c.Operation == "DescribeInstanceInformation" {
-			return nil // AWS publishes no rate for these, and they are apart from Parameter Store's
+			return []rate{{c.Operation, 40, 10}} // AWS publishes no rate for these. Each is taken to have ELB's
 		}
 		if c.Write {
 			return []rate{{"write", 3, 3}}

@@ -41,3 +41,19 @@ func (w *World) reachesFailedZone(ids []string) bool {
 		return i != nil && w.zoneFailed(i.subnet)
 	}))
 }
+
+// ShiftAwayFrom starts a zonal shift on every NLB that allows one: no new connection goes to the zone, whatever its targets' health.
+func (w *World) ShiftAwayFrom(zone string) (end func()) {
+	defer w.lock()()
+	w.shiftedZones = append(w.shiftedZones, zone)
+	w.note("zone", zone, "zonal shift begins")
+	return func() {
+		defer w.lock()()
+		w.shiftedZones = without(w.shiftedZones, zone)
+		w.note("zone", zone, "zonal shift ends")
+	}
+}
+
+func (w *World) shifted(b *balancer, zone string) bool {
+	return b != nil && slices.Contains(w.shiftedZones, zone) && b.attributes.on("zonal_shift.config.enabled")
+}

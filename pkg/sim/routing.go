@@ -28,7 +28,9 @@ func (p *pool) crossesZones(b *balancer) bool {
 
 // routable lists where a new connection to one zone may go, or to any zone if that is nil.
 func (w *World) routable(b *balancer, p *pool, z *zone) []*target {
-	near := func(t *target) bool { return z == nil || p.crossesZones(b) || oneOf(t.zone, "", z.subnet.Zone) }
+	near := func(t *target) bool {
+		return !w.shifted(b, t.zone) && (z == nil || p.crossesZones(b) || oneOf(t.zone, "", z.subnet.Zone))
+	}
 	found := where(p.targets, func(t *target) bool { return near(t) && (t.state() == healthy || w.now.Before(t.routedUntil)) })
 	if p.classic || len(found) >= int(p.attributes.number(failOpenCount)) {
 		return found
@@ -45,7 +47,7 @@ func (w *World) advertised(b *balancer) []*zone {
 	up := where(b.zones, func(z *zone) bool { return !b.failed && z.answers(w.now) })
 	pools := b.pools()
 	fit := where(up, func(z *zone) bool {
-		return !slices.ContainsFunc(pools, func(p *pool) bool {
+		return !w.shifted(b, z.subnet.Zone) && !slices.ContainsFunc(pools, func(p *pool) bool {
 			need := int(p.attributes.number(failoverCount))
 			if p.classic {
 				need = 1

@@ -135,17 +135,21 @@ func (w *World) RunCommands(f func(Command) (exit int, output string)) {
 
 func (i *instance) online() bool { return i.state.latest() == running && i.node.Agent != NoAgent }
 
-// deliver starts a command, which has startWithin seconds to reach the instance.
+// deliver starts a command. SSM tries to deliver it for startWithin seconds plus the document's own timeout.
 func (w *World) deliver(c *command, i *instance, startWithin, timeout int32) {
 	c.results.set(w.now, CommandResult{Status: "Pending", Exit: -1})
-	w.after(w.seconds(startWithin+timeout), func() { w.endCommand(c, "DeliveryTimedOut", -1, "") })
+	w.after(w.seconds(startWithin+timeout), func() {
+		if c.results.latest().Status == "Pending" {
+			w.endCommand(c, "DeliveryTimedOut", -1, "")
+		}
+	})
 	delay := w.draw(w.set.Timings.Deliver, c.ID)
 	w.after(delay, func() {
-		if !i.online() || i.node.Agent == AgentHangs || delay > w.seconds(startWithin) {
+		if !i.online() || i.node.Agent == AgentHangs || delay > w.seconds(startWithin+timeout) {
 			return
 		}
 		c.results.set(w.now, CommandResult{Status: "InProgress", Exit: -1})
-		w.unlessStateChanges(i, w.seconds(timeout), func() { w.endCommand(c, "ExecutionTimedOut", 137, "") })
+		w.after(w.seconds(timeout), func() { w.endCommand(c, "ExecutionTimedOut", 137, "") })
 		w.execute(c, i)
 	})
 }

@@ -42,9 +42,10 @@ type Timings struct {
 	Metrics        Span // until a minute's metrics can be read
 	ClassicMetrics Span
 
-	Deliver Span // from SendCommand until the script starts
-	Script  Span // how long it runs
-	Promote Span // until a new etcd member votes
+	Deliver  Span // from SendCommand until the script starts
+	Script   Span // how long it runs
+	Promote  Span // until a new etcd member votes
+	Snapshot Span // until an EBS snapshot is complete
 }
 
 func awsTimings() Timings {
@@ -60,7 +61,7 @@ func awsTimings() Timings {
 		Deregister: Span{2 * m, 5 * m}, Unhealthy: Span{30 * s, 40 * s}, Forget: Span{10 * s, 5 * m},
 		ZoneRemoval: Span{90 * s, 3 * m}, InUse: Span{0, 10 * s}, Interfaces: Span{20 * s, 2 * m},
 		Propagation: Span{20 * s, 60 * s}, Metrics: Span{m, 3 * m}, ClassicMetrics: Span{m, 10 * m},
-		Deliver: Span{s, 5 * s}, Script: Span{s, 8 * s}, Promote: Span{2 * s, 10 * s},
+		Deliver: Span{s, 5 * s}, Script: Span{s, 8 * s}, Promote: Span{2 * s, 10 * s}, Snapshot: Span{30 * s, 3 * m},
 	}
 }
 
@@ -72,7 +73,7 @@ func (t Timings) Faster(factor int) Timings {
 		&t.Call, &t.Event, &t.Late, &t.Stall, &t.Stale, &t.Visible, &t.Launch, &t.Boot, &t.Shutdown, &t.Step,
 		&t.Notice, &t.Warmup, &t.Spot, &t.Provision, &t.Register, &t.ProxyRegister, &t.Deregister, &t.Unhealthy,
 		&t.Forget, &t.ZoneRemoval, &t.InUse, &t.Interfaces, &t.Propagation, &t.Metrics, &t.ClassicMetrics, &t.HookActive,
-		&t.Deliver, &t.Script, &t.Promote,
+		&t.Deliver, &t.Script, &t.Promote, &t.Snapshot,
 	} {
 		s.Min, s.Max = s.Min/by, s.Max/by
 	}

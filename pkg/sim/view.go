@@ -51,6 +51,8 @@ type Target struct {
 	Since         time.Time
 	// Routed says that it is healthy, or that routing has yet to catch up.
 	Routed bool
+	// ZonalShift says that traffic has been moved away from its zone.
+	ZonalShift bool
 }
 
 // Balancers lists every balancer by name, the Classic ones last.
@@ -161,7 +163,7 @@ func (w *World) viewTarget(t *target) Target {
 	last := t.status.last()
 	v := Target{
 		ID: t.id, IP: addressText(t.address), Port: t.port, State: last.value.state, Reason: last.value.reason, Since: last.since,
-		Routed: last.value.state == healthy || w.now.Before(t.routedUntil),
+		Routed: last.value.state == healthy || w.now.Before(t.routedUntil), ZonalShift: w.shifted(t.pool.balancer, t.zone),
 	}
 	if i := w.instanceOf(t); i != nil {
 		v.Instance, v.IP = i.id, cmp.Or(v.IP, i.ip.String())

@@ -19,6 +19,8 @@ type Settings struct {
 	Facts   Facts
 	Faults  Faults
 	Limits  Limits
+	// LaunchBeforeTerminate is Auto Scaling's account setting of that name. Here it applies to the replacement of unhealthy instances.
+	LaunchBeforeTerminate bool
 }
 
 // World is one AWS account in one region. Its methods are safe for concurrent
@@ -66,6 +68,8 @@ type World struct {
 	launchedBy     map[string][]*instance // by the group's name
 	hookOutcomes   []*HookOutcome
 	failedZones    []string
+	shiftedZones   []string
+	snapshots      []*volumeSnapshot
 
 	balancers    index[*balancer] // network and application, by name
 	classics     index[*balancer]
@@ -111,7 +115,7 @@ func New(seed uint64, adjust ...func(*Settings)) *World {
 		w.serveNetwork, w.servePaths, w.serveInstances, w.serveSecurityGroups, w.serveGroups, w.serveHooks, w.serveAttachments,
 		w.serveBalancers, w.serveTargetGroups, w.serveListeners, w.serveTargets, w.serveAttributes, w.serveBalancerTags,
 		w.serveClassic, w.serveRoute53, w.serveRoles, w.serveCloudWatch, w.serveLogs, w.serveEventBus,
-		w.serveParameters, w.serveTables, w.serveCommands,
+		w.serveParameters, w.serveTables, w.serveCommands, w.serveSnapshots,
 	} {
 		install()
 	}

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -28,7 +27,7 @@ type Balancer struct {
 	SecurityGroups []string
 	Tags           map[string]string
 	Listeners      []Listener
-	Attributes     member.Known[map[string]string]
+	Attributes     Known[map[string]string]
 }
 
 // Mapping is a subnet mapping: a balancer's subnet in one zone, and its addresses there.
@@ -51,11 +50,11 @@ type Listener struct {
 	ARN string
 	ListenerSettings
 	// Certificates are those beside the default one. They are read only for a migration or an adoption.
-	Certificates member.Known[[]string]
+	Certificates Known[[]string]
 	// ALPNPolicy and MutualTLS are empty unless they are in use. A spec sets neither.
 	ALPNPolicy, MutualTLS string
 	Tags                  map[string]string
-	Attributes            member.Known[map[string]string]
+	Attributes            Known[map[string]string]
 }
 
 // Shape is the settings of a target group that AWS can't change, so that an edit of one needs a new target group.
@@ -74,8 +73,8 @@ type TargetGroup struct {
 	HealthCheck spec.HealthCheck
 	Balancers   []string // the ARNs of those that use it
 	Tags        map[string]string
-	Attributes  member.Known[map[string]string]
-	Targets     member.Known[[]member.Target]
+	Attributes  Known[map[string]string]
+	Targets     Known[[]Target]
 }
 
 // Classic is a Classic balancer.
@@ -88,7 +87,7 @@ type Classic struct {
 	IdleTimeout    time.Duration
 	SecurityGroups []string
 	Tags           map[string]string
-	Targets        member.Known[[]member.Target]
+	Targets        Known[[]Target]
 }
 
 // ClassicListener is a port of a Classic balancer. Its SSL is spelled TLS.
@@ -119,9 +118,9 @@ func (groups TargetGroups) ByARN(arn string) *TargetGroup {
 func (g *TargetGroup) ResourceID() resource.ID { return resource.TargetGroup.Named(g.Name) }
 
 // Pool is the target group as the nodes' planner reads it.
-func (g *TargetGroup) Pool() member.Pool {
-	return member.Pool{
-		Exists: member.Is(true), ID: g.ARN, Name: g.Name, Tags: g.Tags, Port: g.Port, VPC: g.VPC, InUse: len(g.Balancers) > 0, Targets: g.Targets,
+func (g *TargetGroup) Pool() Pool {
+	return Pool{
+		Exists: Is(true), ID: g.ARN, Name: g.Name, Tags: g.Tags, Port: g.Port, VPC: g.VPC, InUse: len(g.Balancers) > 0, Targets: g.Targets,
 		ByIP: g.TargetType == spec.IPTarget, IPv6: g.IPType == spec.IPv6, HTTPCheck: g.HealthCheck.Protocol != spec.TCP,
 	}
 }

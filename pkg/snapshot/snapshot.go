@@ -1,5 +1,5 @@
-// Package snapshot is what AWS holds of a cluster's balancers, networks, security groups and records. The balancer
-// planner, the verdict, the forecast and doctor all read this one view. It decides nothing.
+// Package snapshot is what one look at AWS shows of a cluster: Members has its nodes and their pools, and Snapshot its
+// balancers, networks, security groups and records. The planners, the verdict, the forecast and doctor all read this one view. It decides nothing.
 package snapshot
 
 import (
@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/netip"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -19,18 +18,18 @@ type Snapshot struct {
 	Classics     map[string]*Classic
 	// Networks are by VPC id; SubnetVPCs gives the VPC of each subnet that the spec or a group names.
 	Networks   map[string]*Network
-	SubnetVPCs member.Known[map[string]string]
+	SubnetVPCs Known[map[string]string]
 	// SecurityGroups are the cluster's own, and all that its spec, nodes and balancers name.
-	SecurityGroups member.Known[[]SecurityGroup]
+	SecurityGroups Known[[]SecurityGroup]
 	Records        Records
 	// Parameters are the endpoints and outputs that exist, by path.
-	Parameters member.Known[map[string]string]
+	Parameters Known[map[string]string]
 
 	// The rest is read only when a plan needs it.
 	InSync      map[string]bool // by change id
 	Traffic     map[Meter]Traffic
-	Attachments member.Known[[]member.Group]
-	Dependents  member.Known[Dependents]
+	Attachments Known[[]Group]
+	Dependents  Known[Dependents]
 
 	// Only doctor reads these, by id. It also reads each subnet's ACL and route table.
 	PrefixLists map[string][]netip.Prefix

@@ -30,19 +30,20 @@ type document struct {
 }
 
 type nodesDoc struct {
-	AutoScalingGroups    []string          `yaml:"autoScalingGroups,omitempty,flow" form:"group name" doc:"Auto Scaling groups, by name."`
-	AutoScalingGroupTags map[string]string `yaml:"autoScalingGroupTags,omitempty" form:"selector value" most:"50" doc:"Auto Scaling groups that have all these tags."`
-	InstanceTags         map[string]string `yaml:"instanceTags,omitempty" form:"selector value" most:"50" doc:"Instances outside any group that have all these tags."`
-	InstanceIDs          []string          `yaml:"instanceIds,omitempty,flow" form:"instance" doc:"Instances outside any group, by id."`
-	Max                  int               `yaml:"max,omitempty" range:"1 500" doc:"With more nodes than this selected, nobody is added. Default: 9."`
-	ReadyTag             string            `yaml:"readyTag,omitempty" form:"selector key" doc:"A tag key that a node must carry before it is registered."`
-	SecurityGroups       []string          `yaml:"securityGroup,omitempty,flow" form:"security group" doc:"The nodes' security groups, where Fairlead keeps rules that admit its balancers."`
-	Drain                *duration         `yaml:"drain,omitempty" range:"0s 1h" unit:"minutes" doc:"The deregistration delay. Default: 5m."`
-	LaunchTimeout        *duration         `yaml:"launchTimeout,omitempty" range:"0s 2h" unit:"minutes" doc:"The longest that a launch waits for its node to turn healthy. Default: 8m."`
-	LastNodeHold         *duration         `yaml:"lastNodeHold,omitempty" range:"0s 8h" unit:"hours" doc:"Where the floor is 0, the longest that the last healthy nodes serve on while a successor starts. Default: 8h, and 0 for kops."`
-	Steps                *stepsDoc         `yaml:"steps,omitempty" doc:"What takes old nodes out of etcd, through SSM Run Command. By default the preset's built-in steps; or none; or {document: NAME}."`
-	MaxUnavailable       int               `yaml:"maxUnavailable,omitempty" range:"1 500" doc:"How many nodes a roll may take out at once. The floor is the cluster's size less this. Default: a third of the size, and at least 1."`
-	QueueTimeout         *duration         `yaml:"queueTimeout,omitempty" range:"0s 8h" unit:"hours" doc:"The longest that a terminating node serves on while it waits for its turn. Default: 8h."`
+	AutoScalingGroups     []string          `yaml:"autoScalingGroups,omitempty,flow" form:"group name" doc:"Auto Scaling groups, by name."`
+	AutoScalingGroupTags  map[string]string `yaml:"autoScalingGroupTags,omitempty" form:"selector value" most:"50" doc:"Auto Scaling groups that have all these tags."`
+	InstanceTags          map[string]string `yaml:"instanceTags,omitempty" form:"selector value" most:"50" doc:"Instances outside any group that have all these tags."`
+	InstanceIDs           []string          `yaml:"instanceIds,omitempty,flow" form:"instance" doc:"Instances outside any group, by id."`
+	Max                   int               `yaml:"max,omitempty" range:"1 500" doc:"With a size over this, nobody is added. Default: 9."`
+	ReadyTag              string            `yaml:"readyTag,omitempty" form:"selector key" doc:"A tag key that a node must carry before it is registered."`
+	SecurityGroups        []string          `yaml:"securityGroup,omitempty,flow" form:"security group" doc:"The nodes' security groups, where Fairlead keeps rules that admit its balancers."`
+	Drain                 *duration         `yaml:"drain,omitempty" range:"0s 1h" unit:"minutes" doc:"The deregistration delay. Default: 5m."`
+	LaunchTimeout         *duration         `yaml:"launchTimeout,omitempty" range:"0s 2h" unit:"minutes" doc:"The longest that a launch waits for its node to turn healthy. Default: 8m."`
+	LastNodeHold          *duration         `yaml:"lastNodeHold,omitempty" range:"0s 8h" unit:"hours" doc:"Where the floor is 0, the longest that the last healthy nodes serve on while a successor starts. Default: 8h, and 0 for kops."`
+	Steps                 *stepsDoc         `yaml:"steps,omitempty" doc:"What takes old nodes out of etcd, through SSM Run Command. By default the preset's built-in steps; or none; or {document: NAME}."`
+	MaxUnavailable        int               `yaml:"maxUnavailable,omitempty" range:"1 500" doc:"How many nodes a roll may take out at once. The floor is the cluster's size less this. Default: 1."`
+	QueueTimeout          *duration         `yaml:"queueTimeout,omitempty" range:"0s 8h" unit:"hours" doc:"The longest that a terminating node serves on while it waits for its turn. Default: 8h."`
+	ReplaceUnhealthyAfter duration          `yaml:"replaceUnhealthyAfter,omitempty" range:"5m 168h" doc:"Have a node that is unhealthy for this long replaced by its group. Default: only when it holds up a roll."`
 }
 
 type externalDoc struct {

@@ -56,19 +56,20 @@ func nilIfDefault[T comparable](value, byDefault T) *T {
 
 func formatNodes(n, defaults Nodes) nodesDoc {
 	return nodesDoc{
-		AutoScalingGroups:    n.AutoScalingGroups,
-		AutoScalingGroupTags: n.AutoScalingGroupTags,
-		InstanceTags:         n.InstanceTags,
-		InstanceIDs:          n.InstanceIDs,
-		Max:                  omitDefault(n.Max, defaults.Max),
-		ReadyTag:             n.ReadyTag,
-		SecurityGroups:       n.SecurityGroups,
-		Drain:                nilIfDefault(duration(n.Drain), duration(defaults.Drain)),
-		LaunchTimeout:        nilIfDefault(duration(n.LaunchTimeout), duration(defaults.LaunchTimeout)),
-		LastNodeHold:         nilIfDefault(duration(n.LastNodeHold), duration(defaults.LastNodeHold)),
-		Steps:                formatSteps(n),
-		MaxUnavailable:       n.MaxUnavailable,
-		QueueTimeout:         nilIfDefault(duration(n.QueueTimeout), duration(defaults.QueueTimeout)),
+		AutoScalingGroups:     n.AutoScalingGroups,
+		AutoScalingGroupTags:  n.AutoScalingGroupTags,
+		InstanceTags:          n.InstanceTags,
+		InstanceIDs:           n.InstanceIDs,
+		Max:                   omitDefault(n.Max, defaults.Max),
+		ReadyTag:              n.ReadyTag,
+		SecurityGroups:        n.SecurityGroups,
+		Drain:                 nilIfDefault(duration(n.Drain), duration(defaults.Drain)),
+		LaunchTimeout:         nilIfDefault(duration(n.LaunchTimeout), duration(defaults.LaunchTimeout)),
+		LastNodeHold:          nilIfDefault(duration(n.LastNodeHold), duration(defaults.LastNodeHold)),
+		Steps:                 formatSteps(n),
+		ReplaceUnhealthyAfter: duration(n.ReplaceUnhealthyAfter),
+		MaxUnavailable:        n.MaxUnavailable,
+		QueueTimeout:          nilIfDefault(duration(n.QueueTimeout), duration(defaults.QueueTimeout)),
 	}
 }
 

@@ -12,18 +12,19 @@ const routingLag = 5 * time.Minute
 func (r *report) nodes(doc nodesDoc, at path, preset Preset) Nodes {
 	defaults := preset.nodes()
 	nodes := Nodes{
-		AutoScalingGroups:    distinct(doc.AutoScalingGroups),
-		AutoScalingGroupTags: r.checkKeys(doc.AutoScalingGroupTags, at.key("autoScalingGroupTags"), "selector key"),
-		InstanceTags:         r.checkKeys(doc.InstanceTags, at.key("instanceTags"), "selector key"),
-		InstanceIDs:          distinct(doc.InstanceIDs),
-		Max:                  cmp.Or(doc.Max, defaults.Max),
-		ReadyTag:             doc.ReadyTag,
-		SecurityGroups:       distinct(doc.SecurityGroups),
-		Drain:                time.Duration(valueOr(doc.Drain, duration(defaults.Drain))),
-		LaunchTimeout:        time.Duration(valueOr(doc.LaunchTimeout, duration(defaults.LaunchTimeout))),
-		LastNodeHold:         time.Duration(valueOr(doc.LastNodeHold, duration(defaults.LastNodeHold))),
-		MaxUnavailable:       doc.MaxUnavailable,
-		QueueTimeout:         time.Duration(valueOr(doc.QueueTimeout, duration(defaults.QueueTimeout))),
+		AutoScalingGroups:     distinct(doc.AutoScalingGroups),
+		AutoScalingGroupTags:  r.checkKeys(doc.AutoScalingGroupTags, at.key("autoScalingGroupTags"), "selector key"),
+		InstanceTags:          r.checkKeys(doc.InstanceTags, at.key("instanceTags"), "selector key"),
+		InstanceIDs:           distinct(doc.InstanceIDs),
+		Max:                   cmp.Or(doc.Max, defaults.Max),
+		ReadyTag:              doc.ReadyTag,
+		SecurityGroups:        distinct(doc.SecurityGroups),
+		Drain:                 time.Duration(valueOr(doc.Drain, duration(defaults.Drain))),
+		LaunchTimeout:         time.Duration(valueOr(doc.LaunchTimeout, duration(defaults.LaunchTimeout))),
+		LastNodeHold:          time.Duration(valueOr(doc.LastNodeHold, duration(defaults.LastNodeHold))),
+		ReplaceUnhealthyAfter: time.Duration(doc.ReplaceUnhealthyAfter),
+		MaxUnavailable:        doc.MaxUnavailable,
+		QueueTimeout:          time.Duration(valueOr(doc.QueueTimeout, duration(defaults.QueueTimeout))),
 	}
 	nodes.Steps, nodes.EtcdElsewhere = r.steps(doc.Steps, at.key("steps"), preset)
 	selectors := []string{"autoScalingGroups", "autoScalingGroupTags", "instanceTags", "instanceIds"}

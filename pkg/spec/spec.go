@@ -48,8 +48,10 @@ type Nodes struct {
 	LaunchTimeout        time.Duration
 	LastNodeHold         time.Duration
 	Steps                Steps
-	MaxUnavailable       int // 0: a third of the cluster's size, and at least 1
+	MaxUnavailable       int // 0: 1
 	QueueTimeout         time.Duration
+	// ReplaceUnhealthyAfter is how long a node may be unhealthy at rest before its group is made to replace it. 0: for good.
+	ReplaceUnhealthyAfter time.Duration
 	// EtcdElsewhere is steps: none. The nodes run no etcd, or something else removes its members.
 	EtcdElsewhere bool
 }

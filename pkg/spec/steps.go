@@ -1,5 +1,7 @@
 package spec
 
+import "slices"
+
 // Steps names the script that keeps etcd's members in line with the nodes. At most one field is set.
 // The zero value means that the cluster needs no steps.
 type Steps struct {
@@ -12,16 +14,27 @@ type Steps struct {
 // On reports whether old nodes must be taken out of etcd.
 func (s Steps) On() bool { return s != Steps{} }
 
-// HasBuiltInSteps reports whether the stack holds a script for the distribution.
-func (p Preset) HasBuiltInSteps() bool { return p == "kubeadm" || p == "rke2" || p == "k3s" }
+// BuiltInSteps are the distributions for which the stack holds a script.
+var BuiltInSteps = []Preset{"kubeadm", "rke2", "k3s"}
+
+// HasBuiltInSteps reports whether the distribution is one of them.
+func (p Preset) HasBuiltInSteps() bool { return slices.Contains(BuiltInSteps, p) }
 
 // managesEtcd reports whether the distribution removes old etcd members itself.
 func (p Preset) managesEtcd() bool { return p == "openshift" || p.IsKops() }
 
+// defaultSteps is on even where the stack has no script, so that such a cluster's roll stops and does not go on blind.
+func (p Preset) defaultSteps() Steps {
+	if p.managesEtcd() {
+		return Steps{}
+	}
+	return Steps{Preset: p}
+}
+
 const noSteps = "none"
 
 type stepsDoc struct {
-	Builtin  string `yaml:"builtin,omitempty" enum:"kubeadm none" doc:"The stack's script for the preset, or none."`
+	Builtin  string `yaml:"builtin,omitempty" enum:"kubeadm rke2 k3s none" doc:"The stack's script for the preset, or none."`
 	Document string `yaml:"document,omitempty" form:"document" doc:"An SSM document of your own, which the StepDocuments prop must name."`
 }
 
@@ -37,7 +50,7 @@ func (doc stepsDoc) MarshalYAML() (any, error) {
 func (r *report) steps(doc *stepsDoc, at path, preset Preset) (steps Steps, etcdElsewhere bool) {
 	switch {
 	case doc == nil:
-		return Steps{}, false
+		return preset.defaultSteps(), false
 	case (doc.Builtin == "") == (doc.Document == ""):
 		r.fail(at, "write either steps: none or steps: {document: NAME}")
 	case doc.Builtin == noSteps:
@@ -56,8 +69,8 @@ func formatSteps(n Nodes) *stepsDoc {
 	switch {
 	case n.EtcdElsewhere:
 		return &stepsDoc{Builtin: noSteps}
-	case n.Steps.On():
-		return &stepsDoc{Builtin: string(n.Steps.Preset), Document: n.Steps.Document}
+	case n.Steps.Document != "":
+		return &stepsDoc{Document: n.Steps.Document}
 	}
 	return nil
 }

@@ -17,7 +17,11 @@ func TestStepsNameTheStacksDocumentOrTheOperators(t *testing.T) {
 		withSteps("kubeadm", "{builtin: Kubeadm}"):    {Preset: "kubeadm"},
 		withSteps("rke2", "{document: rke2-steps.2}"): {Document: "rke2-steps.2"},
 		withSteps("talos", "none"):                    {},
-		least:                                         {},
+		withSteps("rke2", "rke2"):                     {Preset: "rke2"},
+		least:                                         {Preset: "kubeadm"},
+		"preset: k3s\n" + least:                       {Preset: "k3s"},
+		"preset: talos\n" + least:                     {Preset: "talos"},
+		"preset: kops\n" + least:                      {},
 	} {
 		s, _, err := spec.Parse([]byte(text))
 		if err != nil || s.Nodes.Steps != want {

@@ -20,6 +20,10 @@ type Log []Command
 // Progress is how far a step has got.
 type Progress struct {
 	Done, Running bool
+	// NoEtcd means that the node which ran it has said that it runs no etcd.
+	NoEtcd bool
+	// Members are the addresses that its script listed when it succeeded.
+	Members []string
 	// Due means that it is time to send it, for the first time or again.
 	Due bool
 	// Tries counts its commands, and FirstDone is when the first of them succeeded.
@@ -52,6 +56,7 @@ func (l Log) Progress(step Step, after, now time.Time) (p Progress) {
 			p.Running = true
 		case Done:
 			p.Done, p.Setbacks = step.Action != Check || step.State == Joining || now.Sub(latest) < checkLife, nil
+			p.NoEtcd, p.Members = c.saysNoEtcd(), c.members()
 			if p.FirstDone.IsZero() {
 				p.FirstDone = latest
 			}
@@ -77,7 +82,7 @@ func (l Log) FailSplit(node string, others []string) Log {
 			continue
 		}
 		if listed := c.members(); len(listed) > 0 && !slices.ContainsFunc(others, func(address string) bool { return slices.Contains(listed, address) }) {
-			l[i].Outcome, l[i].Output = Failed, "failed: no other node is a member of its etcd, so it has started a cluster of its own"
+			l[i].Outcome, l[i].Split, l[i].Output = Failed, true, "failed: no other node is a member of its etcd, so it has started a cluster of its own"
 		}
 	}
 	return l
@@ -98,26 +103,27 @@ func (l Log) Evicting(now time.Time) bool {
 	return slices.ContainsFunc(l, func(c Command) bool { return c.Action == Evict && c.outcomeAt(now) == Running })
 }
 
-// Members gives etcd's members as a script last listed them, and when. The time is zero if none has.
+// Members gives etcd's members as a script on a node that votes last listed them, and when. The time is zero if none has.
 // A check that passes without a list is from a script that never gives one.
-func (l Log) Members() (addresses []string, at time.Time) {
+func (l Log) Members(votes func(node string) bool) (addresses []string, at time.Time) {
 	for _, c := range l {
-		if listed := c.members(); (len(listed) > 0 || c.Action == Check && c.Outcome == Done) && c.last().After(at) {
+		if listed := c.members(); (len(listed) > 0 || c.Action == Check && c.Outcome == Done) && c.last().After(at) && votes(c.On) {
 			addresses, at = listed, c.last()
 		}
 	}
 	return addresses, at
 }
 
-// Runner picks one of the nodes that could run a step, but not one that has just failed to. It goes by the minute,
-// because a command that SSM refuses to send leaves no trace, and so that looks which overlap agree.
+// Runner picks one of the nodes that could run a step, so that the tries go round all of them. Among those that have had the
+// fewest it goes by the minute, because a command that SSM refuses to send leaves no trace, and so that looks which overlap agree.
 func (p Progress) Runner(candidates []string, now time.Time) string {
-	others := slices.DeleteFunc(slices.Clone(candidates), func(id string) bool {
-		return slices.ContainsFunc(p.Setbacks, func(c Command) bool { return c.On == id && c.Outcome != NotYet && now.Sub(c.Sent) < 2*Longest })
-	})
-	if len(others) > 0 {
-		candidates = others
+	tries := map[string]int{}
+	for _, c := range p.Setbacks {
+		tries[c.On]++
 	}
+	fewest := tries[slices.MinFunc(candidates, func(a, b string) int { return tries[a] - tries[b] })]
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(id string) bool { return tries[id] > fewest })
+	// The minute is hashed, or a sweep every few minutes could pick the same node each time.
 	minute := fnv.New32a()
 	minute.Write(strconv.AppendInt(nil, now.Unix()/60, 10))
 	return candidates[int(minute.Sum32()>>8)%len(candidates)]

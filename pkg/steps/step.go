@@ -1,5 +1,5 @@
 // Package steps is the contract between Fairlead and the script that keeps etcd's members, and what
-// follows from the commands that have been sent so far. It is pure. pkg/member decides which step a node is at.
+// follows from the commands that have been sent so far. It is pure. Package etcd decides which step a node is at.
 package steps
 
 import (
@@ -57,10 +57,17 @@ func ParseComment(comment string) (Step, bool) {
 	return Step{Action(words[1]), State(words[2]), words[3]}, true
 }
 
+// longestAddresses is what the built-in documents allow for the parameter Addresses.
+const longestAddresses = 1000
+
 // Parameters are the document's, for a node that has these addresses.
 func (s Step) Parameters(addresses []string) map[string][]string {
+	list := strings.Join(addresses, ",")
+	if len(list) > longestAddresses { // the primary addresses come first
+		list = list[:strings.LastIndexByte(list[:longestAddresses], ',')]
+	}
 	return map[string][]string{
-		"Action": {string(s.Action)}, "State": {string(s.State)}, "InstanceId": {s.Node}, "Addresses": {strings.Join(addresses, ",")},
+		"Action": {string(s.Action)}, "State": {string(s.State)}, "InstanceId": {s.Node}, "Addresses": {list},
 	}
 }
 
@@ -88,13 +95,18 @@ type Command struct {
 	Outcome     Outcome
 	// Status is SSM's word for the outcome, which is all there is of a script that never exited.
 	Status, Output string
+	// Split marks a check that FailSplit has failed.
+	Split bool
 }
 
 const (
-	// StartWithin is how long a command may take to reach its node. After that it is not run.
-	StartWithin = time.Minute
-	// Longest is the most that a command is waited for: that, the document's two minutes, and some slack.
-	Longest = StartWithin + 150*time.Second
+	// StartWithin is a command's TimeoutSeconds, at the least that SSM takes. SSM adds the document's own timeout
+	// to it, and goes on trying to deliver the command for that long.
+	StartWithin = 30 * time.Second
+	// scriptTimeout is the most that a document may give its script.
+	scriptTimeout = 2 * time.Minute
+	// Longest is the most that a command is waited for: its delivery, its script, and some slack.
+	Longest = StartWithin + scriptTimeout + scriptTimeout + 30*time.Second
 	// History is how far back commands are read.
 	History = 15 * time.Minute
 )
@@ -126,6 +138,11 @@ func (c Command) members() (addresses []string) {
 		}
 	}
 	return addresses
+}
+
+// saysNoEtcd reports whether the output has the line by which a node says that it runs no etcd.
+func (c Command) saysNoEtcd() bool {
+	return slices.Contains(strings.Split(c.Output, "\n"), "etcd: none")
 }
 
 // LastLines is the end of what the script printed, on one line, or else SSM's status.

@@ -24,7 +24,8 @@ func TestWhenAStepIsDoneOrDue(t *testing.T) {
 		"never sent":                       {step: check, due: true},
 		"sent about another state":         {step: check, log: Log{sent(Step{Check, Terminating, "i-1"}, "a", s, Done)}, due: true},
 		"under way":                        {step: check, log: Log{sent(check, "a", m, Running)}},
-		"under way for too long":           {step: check, log: Log{sent(check, "a", 4*m, Running)}, due: true},
+		"delivered at the last moment":     {step: check, log: Log{sent(check, "a", 4*m, Running)}},
+		"under way for too long":           {step: check, log: Log{sent(check, "a", 6*m, Running)}, due: true},
 		"just put off":                     {step: check, log: Log{sent(check, "a", 5*s, NotYet)}},
 		"put off a moment ago":             {step: check, log: Log{sent(check, "a", 15*s, NotYet)}, due: true},
 		"put off again and again":          {step: check, log: slices.Repeat(Log{sent(check, "a", 15*s, NotYet)}, 4)},
@@ -40,17 +41,21 @@ func TestWhenAStepIsDoneOrDue(t *testing.T) {
 	}
 }
 
-func TestEachNodeGetsAStepSoonerOrLaterButNotOneThatJustFailed(t *testing.T) {
+func TestTriesGoRoundAllTheNodes(t *testing.T) {
 	step, nodes := Step{Evict, Terminated, "i-1"}, []string{"a", "b", "c"}
-	failed := Log{sent(step, "b", time.Second, Failed)}.Progress(step, time.Time{}, now)
+	var log Log
+	for range nodes {
+		next := log.Progress(step, time.Time{}, now).Runner(nodes, now)
+		if slices.ContainsFunc(log, func(c Command) bool { return c.On == next }) {
+			t.Errorf("%s gets a second try after %+v", next, log)
+		}
+		log = append(log, sent(step, next, time.Second, NotYet))
+	}
+	// A send that SSM refuses leaves no trace.
 	for _, schedule := range []time.Duration{time.Minute, 2 * time.Minute, 3 * time.Minute} {
 		picked := map[string]bool{}
 		for sweep := range time.Duration(20) {
-			at := now.Add(sweep * schedule)
-			picked[failed.Runner(nodes, at)] = true
-			if at.Sub(now) < 5*time.Minute && picked["b"] {
-				t.Fatalf("picked the node that failed %s before", at.Sub(now))
-			}
+			picked[Progress{}.Runner(nodes, now.Add(sweep*schedule))] = true
 		}
 		if len(picked) != len(nodes) {
 			t.Errorf("a sweep every %s picks only %v", schedule, picked)
@@ -60,7 +65,7 @@ func TestEachNodeGetsAStepSoonerOrLaterButNotOneThatJustFailed(t *testing.T) {
 
 func TestWhatIsReadOfTheOutput(t *testing.T) {
 	c := Command{Sent: now, Status: "Failed", Output: "members: a b c\nmembers: a b\none\ntwo\r\n\nthree\n----------ERROR-------\nfour\nfailed to run commands: exit status 1\nmembers: 10.0"}
-	if members, _ := (Log{c}).Members(); !slices.Equal(members, []string{"a", "b"}) {
+	if members, _ := (Log{c}).Members(func(string) bool { return true }); !slices.Equal(members, []string{"a", "b"}) {
 		t.Errorf("the members are %q", members)
 	}
 	if got := c.LastLines(); got != "two | three | four" {

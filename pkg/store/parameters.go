@@ -1,4 +1,4 @@
-// Package store keeps specs, ledgers and outputs in Parameter Store, and status, holds, notes and leases in DynamoDB.
+// Package store keeps specs, ledgers and outputs in Parameter Store, and status, holds, node records and leases in DynamoDB.
 package store
 
 import (

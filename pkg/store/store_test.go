@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -64,19 +63,21 @@ func TestAnOlderStatusDoesNotReplaceANewerOne(t *testing.T) {
 	})
 }
 
-func TestWritersAtOnceLoseNoNote(t *testing.T) {
-	withStore(t, func(t *testing.T, _ *sim.World, s *store.Store) {
-		ctx, key := t.Context(), store.NotesKey("register", "prod")
-		var writers sync.WaitGroup
-		for i := range 3 {
-			writers.Go(func() {
-				expect(t, "an update", store.Update(ctx, s, nil, key, func(have []int) []int { return append(have, i) }), nil)
-			})
+func TestOfWritersAtOnceOnlyOneSucceeds(t *testing.T) {
+	withStore(t, func(t *testing.T, w *sim.World, s *store.Store) {
+		ctx, key := t.Context(), store.NodesKey("prod")
+		first, err := store.Swap(ctx, s, key, store.Item{}, 1)
+		expect(t, "the first write", err, nil)
+		_, err = store.Swap(ctx, s, key, store.Item{}, 2)
+		expect(t, "a write from the same read", err, store.ErrOutdated)
+		second, err := store.Swap(ctx, s, key, first, 3)
+		expect(t, "a write from the new item", err, nil)
+		calls := len(w.Calls())
+		if _, err := store.Swap(ctx, s, key, second, 3); err != nil || len(w.Calls()) > calls {
+			t.Errorf("an unchanged value was written, or failed: %v", err)
 		}
-		writers.Wait()
-		items, err := s.Scan(ctx)
-		if got := store.Decode[[]int](items, key); !slices.Equal(slices.Sorted(slices.Values(got)), []int{0, 1, 2}) {
-			t.Errorf("read %v, %v", got, err)
+		if items, err := s.Scan(ctx); store.Decode[int](items, key) != 3 {
+			t.Errorf("read %v, %v", items, err)
 		}
 	})
 }

@@ -23,7 +23,7 @@ const (
 	maxPlainBody = 100 << 10
 )
 
-// Key names an item. Each has one writer and one purpose.
+// Key names an item.
 type Key string
 
 // StatusKey is a cluster's status.
@@ -32,10 +32,13 @@ func StatusKey(cluster string) Key { return Key("status#" + cluster) }
 // HoldsKey is the clocks of a cluster's balancers.
 func HoldsKey(cluster string) Key { return Key("holds#" + cluster) }
 
-// NotesKey is one function's notes on a cluster's nodes.
-func NotesKey(function, cluster string) Key { return Key(names.NotesPrefix(function) + cluster) }
+// NodesKey is the records of a cluster's nodes.
+func NodesKey(cluster string) Key { return Key(names.NodesPrefix + cluster) }
 
-// Cluster is the cluster whose status, holds or notes the item holds, if it holds any.
+// FunctionKey is an item that only one function, and reconcile, may write.
+func FunctionKey(function, name string) Key { return Key(names.FunctionPrefix(function) + name) }
+
+// Cluster is the cluster whose status, holds or node records the item holds, if it holds any.
 func (k Key) Cluster() string {
 	if strings.HasPrefix(string(k), string(SweepLease)) {
 		return ""
@@ -45,18 +48,19 @@ func (k Key) Cluster() string {
 
 type attributes = map[string]ddbtypes.AttributeValue
 
-type item struct {
+// Item is one version of an item. Its zero is an item that does not exist.
+type Item struct {
 	body string
 	// serial rises with each write, so that a condition can refuse one that is out of date.
 	serial int64
 }
 
 // Items are the items that a read found.
-type Items map[Key]item
+type Items map[Key]Item
 
 func (items Items) add(found []attributes) {
 	for _, a := range found {
-		it := item{serial: numberIn(a, "serial")}
+		it := Item{serial: numberIn(a, "serial")}
 		switch numberIn(a, "format") {
 		case format:
 			it.body = textIn(a, "body")
@@ -119,37 +123,31 @@ var ErrOutdated = errors.New("a later write is already stored")
 
 // Save stores a value that was true as of a time, unless one from a later time is stored.
 func Save[T any](ctx context.Context, s *Store, key Key, value T, asOf time.Time) error {
-	return put(ctx, s, key, value, asOf.UnixNano(), "attribute_not_exists(#serial) OR #serial <= :serial", asOf.UnixNano())
-}
-
-// Update changes an item that others may be changing too, starting from a read in hand.
-func Update[T any](ctx context.Context, s *Store, read Items, key Key, edit func(T) T) (err error) {
-	for range 4 {
-		serial := read[key].serial
-		err = put(ctx, s, key, edit(Decode[T](read, key)), serial+1, "attribute_not_exists(#serial) OR #serial = :serial", serial)
-		if !errors.Is(err, ErrOutdated) {
-			break
-		}
-		again, err := s.Read(ctx, key)
-		if err != nil {
-			return err
-		}
-		read = again
-	}
-	return err
-}
-
-func put[T any](ctx context.Context, s *Store, key Key, value T, serial int64, condition string, compared int64) error {
 	body, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	it := key.attributes()
-	it["format"], it["serial"], it["body"] = number(format), number(serial), text(string(body))
-	if len(body) > maxPlainBody {
-		it["format"], it["body"] = number(packedFormat), text(pack(string(body)))
+	return s.put(ctx, key, Item{string(body), asOf.UnixNano()}, "attribute_not_exists(#serial) OR #serial <= :serial", asOf.UnixNano())
+}
+
+// Swap stores a value in place of the item that was read, and returns the new item. It fails with ErrOutdated if
+// someone has changed the item since. A value that is the same as the one read is not written.
+func Swap[T any](ctx context.Context, s *Store, key Key, read Item, value T) (Item, error) {
+	body, err := json.Marshal(value)
+	if err != nil || string(body) == read.body {
+		return read, err
 	}
-	_, err = s.dynamodb.PutItem(ctx, &dynamodb.PutItemInput{
+	next := Item{string(body), read.serial + 1}
+	return next, s.put(ctx, key, next, "attribute_not_exists(#serial) OR #serial = :serial", read.serial)
+}
+
+func (s *Store) put(ctx context.Context, key Key, item Item, condition string, compared int64) error {
+	it := key.attributes()
+	it["format"], it["serial"], it["body"] = number(format), number(item.serial), text(item.body)
+	if len(item.body) > maxPlainBody {
+		it["format"], it["body"] = number(packedFormat), text(pack(item.body))
+	}
+	_, err := s.dynamodb.PutItem(ctx, &dynamodb.PutItemInput{
 		TableName: aws.String(s.deployment.Table()), Item: it, ConditionExpression: &condition,
 		ExpressionAttributeNames: map[string]string{"#serial": "serial"}, ExpressionAttributeValues: attributes{":serial": number(compared)},
 	})

@@ -148,7 +148,7 @@ func (f fleet) serve(b bridge, rolling bool) {
 	}
 }
 
-// forgetTimes deletes the notes on hooks, which to the real clock would all seem to have waited for decades.
+// forgetTimes deletes the records of hooks, which to the real clock would all seem to have waited for decades.
 func (f fleet) forgetTimes() {
 	table := store.New(f.Config(sim.Operator), names.Default)
 	for key := range rig.Must(table.Scan(f.T.Context())) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
@@ -222,18 +222,18 @@ func TestATargetGroupDeletedDuringADrainIsNoFailedRead(t *testing.T) {
 func TestADrainIsNotedThoughNoLookFollows(t *testing.T) {
 	story(t, 1, func(t *testing.T, f fleet) {
 		cluster := f.clusters[0]
-		start, node := time.Now(), f.Members(cluster)[0].ID
+		start, id := time.Now(), f.Members(cluster)[0].ID
 		var draining atomic.Bool
-		f.Observe(func(c sim.Call) { draining.CompareAndSwap(false, deregisters(c, node)) })
+		f.Observe(func(c sim.Call) { draining.CompareAndSwap(false, deregisters(c, id)) })
 		f.throttle(func(c sim.Call) bool { return toELB(c) && draining.Load() })
-		f.Replace(node)
-		began := f.await(start, "deregistration", func(c sim.Call) bool { return deregisters(c, node) })
+		f.Replace(id)
+		began := f.await(start, "deregistration", func(c sim.Call) bool { return deregisters(c, id) })
 		time.Sleep(time.Minute)
 
-		key := store.NotesKey(string(began.Function), cluster)
-		notes := store.Decode[[]member.Note](rig.Must(store.New(f.Config(sim.Operator), names.Default).Read(t.Context(), key)), key)
+		key := store.NodesKey(cluster)
+		records := store.Decode[node.Records](rig.Must(store.New(f.Config(sim.Operator), names.Default).Read(t.Context(), key)), key)
 		nodes := spec.DefaultNodes()
-		if end, _ := member.NextDrainEnd(member.NotedHooks(names.Default, notes), nodes, notes); end.Sub(began.End.Add(nodes.Drain)).Abs() > time.Second {
+		if end, _ := records.NextDrainEnd(records.OpenHooks(names.Default), nodes); end.Sub(began.End.Add(nodes.Drain)).Abs() > time.Second {
 			t.Errorf("a drain that began at %s is due to end at %s", began.End, end)
 		}
 	})

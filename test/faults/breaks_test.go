@@ -157,6 +157,19 @@ var deliberateBreaks = []deliberateBreak{
 			}
 		}
 	}},
+	{name: "a repair ends the wrong node", breaks: promise.BadChangeStops, says: "which is healthy", plot: rollBesideNodesThatHang, reply: swapHealth},
+	{name: "the last repair is forgotten", breaks: promise.BadChangeStops, says: "within the hour", plot: rollBesideNodesThatHang, request: func(input any) {
+		if in, ok := input.(*ssm.PutParameterInput); ok {
+			in.Value = new(strings.Replace(*in.Value, `"lastRepair"`, `"forgotten"`, 1))
+		}
+	}},
+	{name: "a snapshot is only said to be made", breaks: promise.BadChangeStops, says: "no snapshot", plot: scaleEtcdToZero, reply: func(r *reply) {
+		if out, ok := r.output.(*ec2.DescribeSnapshotsOutput); ok {
+			for i := range out.Snapshots {
+				out.Snapshots[i].State = "completed"
+			}
+		}
+	}},
 	{name: "a stopped instance passes for terminated", breaks: promise.BadChangeStops, says: "was evicted while", plot: stopANodeInStandby, reply: func(r *reply) {
 		if out, ok := r.output.(*ec2.DescribeInstancesOutput); ok {
 			for _, reservation := range out.Reservations {
@@ -213,6 +226,14 @@ func replaceANodeWhile(fault func(*story)) func(*story) {
 
 var healthyStranger = elbtypes.TargetHealthDescription{
 	Target: &elbtypes.TargetDescription{Id: new("i-0123456789abcdef0"), Port: new(int32(6443))}, TargetHealth: &elbtypes.TargetHealth{State: "healthy"},
+}
+
+// swapHealth shows a healthy target in place of the one that is not.
+func swapHealth(r *reply) {
+	if out, ok := r.output.(*elb.DescribeTargetHealthOutput); ok && len(out.TargetHealthDescriptions) >= 3 {
+		targets := out.TargetHealthDescriptions
+		targets[1].TargetHealth, targets[2].TargetHealth = targets[2].TargetHealth, targets[1].TargetHealth
+	}
 }
 
 func setDesiredCapacity(size int32) func(*reply) {

@@ -84,7 +84,8 @@ func (s *story) drawCluster(prepare func(*sim.Group)) {
 
 func (s *story) drawNodes(prepare func(*sim.Group)) {
 	nodes := &s.spec.Nodes
-	group := sim.Group{Name: rig.Group, Size: pick(s, 1, 2, 3, 3, 3, 3), Tags: rig.Consent()}
+	group := sim.Group{Name: rig.Group, Size: pick(s, 1, 2, 3, 3, 3, 3), Tags: rig.Consent(), Node: sim.Node{Tags: rig.Consent()}}
+	s.drawEtcd(&group)
 	if nodes.Groups = []string{rig.Group}; s.chance(25) {
 		nodes.Groups, nodes.GroupTags, group.Tags["role"] = nil, map[string]string{"role": "cp"}, "cp"
 	}
@@ -119,6 +120,9 @@ func (s *story) drawNodes(prepare func(*sim.Group)) {
 	if prepare != nil {
 		prepare(&group)
 	}
+	if s.stacked = group.Node.Etcd != ""; s.stacked {
+		s.check.WatchEtcd(rig.EtcdName)
+	}
 	size := group.Size
 	if s.theme != classicMigration && s.chance(15) { // a first boot
 		group.Size, s.spec.VPC = 0, s.VPC.ID
@@ -133,6 +137,9 @@ func (s *story) newBalancer(name string) promise.Balancer {
 		HealthCheck: pick(s, promise.HealthCheck{Protocol: "HTTPS", Path: "/readyz", Interval: 5}, promise.HealthCheck{Protocol: "TCP", Interval: 10}),
 		Listeners:   []promise.Listener{{Port: 6443, TargetPort: 6443, Protocol: "TCP"}},
 	}
+	if s.zonalShifts {
+		b.Attributes = map[string]string{"zonal_shift.config.enabled": "true"}
+	}
 	if s.theme != released && s.chance(25) {
 		b.TargetType = "ip"
 	}
@@ -141,7 +148,7 @@ func (s *story) newBalancer(name string) promise.Balancer {
 
 func (s *story) publicBalancer() promise.Balancer {
 	b := s.newBalancer("public")
-	b.Scheme, b.Allow = "internet-facing", []string{"203.0.113.0/24"}
+	b.Scheme, b.Allow, b.Attributes = "internet-facing", []string{"203.0.113.0/24"}, nil
 	if s.chance(50) {
 		b.DNS = []promise.Record{{Name: "public.example.com", ZoneID: s.Zone}}
 	}
@@ -167,6 +174,8 @@ func (s *story) store() {
 	s.lastMeant = s.spec.Text()
 	s.PutApproved(s.lastMeant)
 }
+
+func (s *story) accepted() bool { return s.parameter(names.Accepted) == s.spec.Text() }
 
 func (s *story) parameter(folder names.Folder) string {
 	path := names.Default.Parameter(folder, rig.Cluster)

@@ -4,18 +4,32 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/faults/promise"
 	"github.com/fairlead/fairlead/test/rig"
 )
 
-// startEtcd builds a cluster with steps. Its holds have their full length, since a node goes at a bound whatever etcd's state.
+// drawEtcd gives most clusters stacked etcd and no steps line. The rest run etcd elsewhere, and half of those say so.
+func (s *story) drawEtcd(group *sim.Group) {
+	// Once Fairlead has let go of a cluster, nothing keeps its members.
+	switch ends := s.theme == absent || s.theme == released; {
+	case s.theme == etcdSteps, !ends && s.chance(75):
+		// A node goes at queueTimeout whatever etcd's state, so that hold has its full length.
+		group.Node.Etcd, s.spec.Nodes.QueueTimeout = rig.EtcdName, eightHours
+		group.Node.EtcdOnSecondInterface = s.chance(10)
+	case s.chance(50):
+		s.spec.Nodes.Steps = "none"
+	}
+	if s.chance(15) {
+		s.spec.Nodes.ReplaceUnhealthyAfter = 300
+	}
+	launchFirst := s.chance(20)
+	s.Set(func(set *sim.Settings) { set.LaunchBeforeTerminate = launchFirst })
+}
+
 func (s *story) startEtcd(size int) {
-	s.spec.Nodes.Steps, s.spec.Nodes.LastNodeHold, s.spec.Nodes.QueueTimeout = "kubeadm", eightHours, eightHours
-	s.AddDocument(names.Default.BuiltInSteps("kubeadm"))
-	s.startServing(func(g *sim.Group) { g.Size, g.Node.Etcd, g.Node.Tags = size, rig.EtcdName, rig.Consent() })
-	s.check.WatchEtcd(rig.EtcdName)
+	s.theme, s.spec.Nodes.LastNodeHold = etcdSteps, eightHours
+	s.startServing(func(g *sim.Group) { g.Size = size })
 }
 
 func (s *story) playEtcd() {
@@ -30,47 +44,47 @@ func (s *story) playEtcd() {
 		}
 		s.moveEtcdNodes()
 		s.check.Look()
-		s.mendEtcd()
+		s.beOnCall()
 	}
 	// The faults last through much of what has been started.
-	for end := time.Now().Add(s.upTo(15 * time.Minute)); time.Now().Before(end) && !s.Settled(rig.Group); s.mendEtcd() {
+	for end := time.Now().Add(s.upTo(15 * time.Minute)); time.Now().Before(end) && !s.settled(); s.beOnCall() {
 		s.sleep(time.Minute)
-	}
-	s.undoDue(time.Now().Add(24 * time.Hour))
-	s.stopPassingFaults()
-	// A Spot reclaim may be yet to come when the group is first still.
-	for still, end := 0, time.Now().Add(2*time.Hour); still < 3 && time.Now().Before(end); s.mendEtcd() {
-		time.Sleep(time.Minute)
-		if still++; !s.Settled(rig.Group) || slices.ContainsFunc(s.Etcd(rig.EtcdName).Members, func(m sim.EtcdMember) bool { return !m.Up }) {
-			still = 0
-		}
 	}
 }
 
 func (s *story) moveEtcdNodes() {
-	group, _ := s.Group(rig.Group)
-	members := s.Members(rig.Group, "InService", "Pending:Wait")
+	name := s.spec.Nodes.GroupOr(rig.Group)
+	group, _ := s.Group(name)
+	members := s.Members(name, "InService", "Pending:Wait")
 	if len(members) == 0 {
 		return
 	}
 	id, spare := pick(s, members...).ID, group.Size > 2
-	switch draw := s.dice.IntN(12); {
+	switch draw := s.dice.IntN(16); {
 	case draw < 2:
-		s.refresh()
+		s.refreshGroup(name)
 	case draw < 3:
-		s.replaceSeveral(rig.Group)
+		s.replaceSeveral(name)
 	case draw < 5:
-		s.Scale(rig.Group, pick(s, 1, 3, 3, 4, 5))
-	case draw < 7 || !spare:
+		s.Scale(name, pick(s, 1, 3, 3, 4, 5))
+	case draw < 6:
+		s.Scale(name, pick(s, 0, 0, 1))
+		time.Sleep(s.upTo(pick(s, time.Minute, 4*time.Minute)))
+		s.Scale(name, group.Size)
+	case draw < 7 && name == rig.Group:
+		s.swapAndEmpty(group)
+	case draw < 9 || !spare:
 		s.Replace(id)
-	case draw < 9:
+	case draw < 11:
 		s.check.Lose(id, promise.Killed)
 		pick(s, s.Terminate, s.Stop)(id)
-	case draw < 10:
+	case draw < 12:
 		s.check.Lose(id, promise.SpotReclaim)
 		s.Interrupt(id)
-	case draw < 11:
+	case draw < 13:
 		s.hang(id)
+	case draw < 15:
+		s.rollBesideAHungNode(name, id)
 	case s.Standby(id):
 		s.check.Lose(id, promise.Killed)
 		s.Stop(id)
@@ -82,12 +96,43 @@ func (s *story) moveEtcdNodes() {
 	}
 }
 
+// swapAndEmpty does as Terraform does with a group that it must replace: it makes another, names it in the spec, and later empties the old one.
+func (s *story) swapAndEmpty(old sim.Group) {
+	old.Node.Sick = false
+	s.AddGroup(sim.Group{Name: spareGroup, Tags: rig.Consent(), Node: old.Node})
+	s.spec.Nodes.GroupTags, s.spec.Nodes.Groups = nil, []string{spareGroup}
+	s.store()
+	s.Scale(spareGroup, old.Size)
+	s.sleep(s.upTo(10 * time.Minute))
+	// Until the spec is in effect the old group is the whole cluster, and emptying it would be a scale to 0.
+	s.await(func() bool { return s.accepted() })
+	if s.accepted() {
+		s.Scale(rig.Group, 0)
+	}
+}
+
+// rollBesideAHungNode has a node hang for good, before a refresh or in the middle of one. Only a repair or the operator ends it.
+func (s *story) rollBesideAHungNode(group, id string) {
+	steps := []func(){func() { s.hangForGood(id) }, func() { s.Refresh(group, pick(s, sim.LaunchFirst, sim.TerminateFirst)) }}
+	if s.chance(50) {
+		slices.Reverse(steps)
+	}
+	steps[0]()
+	time.Sleep(s.upTo(3 * time.Minute))
+	steps[1]()
+}
+
+func (s *story) hangForGood(id string) {
+	s.check.Lose(id, promise.Hung)
+	s.SetNode(id, func(n *sim.Node) { n.Sick = true })
+}
+
 // hinderSteps starts a lasting fault that a step may meet.
 func (s *story) hinderSteps() {
 	switch s.dice.IntN(8) {
 	case 0, 1, 2:
-		agent, nodes := pick(s, sim.NoAgent, sim.AgentHangs, sim.ScriptFails, sim.ScriptHangs), s.Members(rig.Group)
-		if s.chance(60) {
+		agent, nodes := pick(s, sim.NoAgent, sim.AgentHangs, sim.ScriptFails, sim.ScriptHangs), s.Members(s.spec.Nodes.GroupOr(rig.Group))
+		if len(nodes) > 0 && s.chance(60) {
 			nodes = []sim.Instance{pick(s, nodes...)}
 		}
 		for _, i := range nodes {
@@ -106,20 +151,6 @@ func (s *story) hinderSteps() {
 	}
 }
 
-// mendEtcd is what the manual leaves to the operator: a lost quorum, the members that Fairlead may only report,
-// and a hung node that the floor holds while its member keeps every successor out. The checker judges how the quorum was lost.
-func (s *story) mendEtcd() {
-	if !s.Etcd(rig.EtcdName).Quorum {
-		s.check.Look()
-		s.RestoreEtcd(rig.EtcdName)
-	}
-	s.check.RemoveReportedMembers()
-	if id, found := s.check.HungNodeThatStallsTheRoll(); found {
-		s.Note("%s is drained by force", id)
-		s.SetNode(id, func(n *sim.Node) { n.Tags[names.TagExclude] = names.ExcludeForce })
-	}
-}
-
 func stopANodeInStandby(s *story) {
 	s.drawTimings()
 	s.startEtcd(3)
@@ -128,4 +159,25 @@ func stopANodeInStandby(s *story) {
 	s.Standby(id)
 	s.Stop(id)
 	time.Sleep(5 * time.Minute)
+}
+
+// rollBesideNodesThatHang has a refresh wait on a hung node, and then on that node's successor too. Nobody is on call.
+func rollBesideNodesThatHang(s *story) {
+	s.drawTimings()
+	s.startEtcd(3)
+	nodes := s.Members(rig.Group, "InService")
+	s.hangForGood(nodes[2].ID)
+	s.Refresh(rig.Group, sim.TerminateFirst)
+	s.Await(time.Hour, func() bool { n, _ := s.Instance(nodes[2].ID); return n.State == "terminated" })
+	s.Await(time.Hour, func() bool { return s.Settled(rig.Group) })
+	s.hangForGood(s.Members(rig.Group, "InService")[2].ID)
+	s.Refresh(rig.Group, sim.TerminateFirst)
+	time.Sleep(20 * time.Minute)
+}
+
+func scaleEtcdToZero(s *story) {
+	s.drawTimings()
+	s.startEtcd(3)
+	s.Scale(rig.Group, 0)
+	time.Sleep(10 * time.Minute)
 }

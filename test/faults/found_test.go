@@ -95,7 +95,7 @@ func TestALaunchFromAWarmPoolIsReleasedThoughNoLookSawItParked(t *testing.T) {
 	})
 }
 
-func TestALateEventWritesNoNotesForAReleasedCluster(t *testing.T) {
+func TestALateEventWritesNoRecordsForAReleasedCluster(t *testing.T) {
 	t.Parallel()
 	rig.Run(t, 1, func(r *rig.Rig) {
 		play(r, 1, func(s *story) {
@@ -111,10 +111,10 @@ func TestALateEventWritesNoNotesForAReleasedCluster(t *testing.T) {
 			})
 			s.Put(spec + "state: released\n")
 			time.Sleep(9 * time.Minute)
-			clusterNotes := regexp.MustCompile(`notes#\w+#` + rig.Cluster)
+			records := regexp.MustCompile(`nodes#` + rig.Cluster)
 			s.Observe(func(c sim.Call) {
-				if put, ok := c.Input.(*dynamodb.PutItemInput); ok && clusterNotes.MatchString(fmt.Sprint(put.Item[names.TableKey])) {
-					s.T.Errorf("%v wrote notes", c)
+				if put, ok := c.Input.(*dynamodb.PutItemInput); ok && records.MatchString(fmt.Sprint(put.Item[names.TableKey])) {
+					s.T.Errorf("%v wrote records", c)
 				}
 			})
 			time.Sleep(2 * time.Minute)

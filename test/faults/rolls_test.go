@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"slices"
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/sim"
@@ -36,7 +37,7 @@ var goodChanges = []goodChange{
 	{what: "scaling to 0, and a first boot", pages: true, steps: func(s *story) []func() {
 		return []func(){s.scaleTo(0), s.scaleTo(pick(s, 1, 3, 5))}
 	}},
-	{what: "replacing a hung node", pages: true, steps: func(s *story) []func() {
+	{what: "replacing a hung node", pages: true, prepare: threeIfStacked, steps: func(s *story) []func() {
 		return []func(){func() {
 			id := s.hangOneNode()
 			time.Sleep(s.upTo(2 * time.Minute))
@@ -60,15 +61,29 @@ var goodChanges = []goodChange{
 	}},
 	{what: "a roll whose successors need the old nodes' volumes", pages: true, steps: refreshOnce, prepare: func(s *story, g *sim.Group) {
 		g.Node.NeedsVolume, g.WarmPool, g.Reuse, s.spec.Nodes.LastNodeHold = true, 0, false, 0
+		g.Node.Etcd, s.spec.Nodes.Steps = "", "none" // the member moves with the volume
 	}},
+	{what: "a roll during a zonal shift", pages: true, prepare: func(s *story, g *sim.Group) { g.Size, s.zonalShifts = pick(s, 3, 5), true }, steps: func(s *story) []func() {
+		return []func(){func() {
+			time.AfterFunc(s.upTo(15*time.Minute), s.ShiftAwayFrom(pick(s, sim.ZoneA, sim.ZoneB)))
+			time.Sleep(time.Minute)
+			s.refresh()
+		}}
+	}},
+}
+
+// threeIfStacked is for a change that no smaller etcd could survive.
+func threeIfStacked(_ *story, g *sim.Group) {
+	if g.Node.Etcd != "" {
+		g.Size = 3
+	}
 }
 
 func (s *story) scaleTo(size int) func() { return func() { s.Scale(rig.Group, size) } }
 
 func (s *story) hangOneNode() string {
 	id := pick(s, s.Members(rig.Group, "InService")...).ID
-	s.check.Lose(id, promise.Hung)
-	s.SetNode(id, func(n *sim.Node) { n.Sick = true })
+	s.hangForGood(id)
 	return id
 }
 
@@ -93,6 +108,7 @@ func (s *story) playGoodChange() {
 		step()
 		s.check.Look()
 		s.check.CheckFinishes(rig.Group, change.what, 2*time.Hour)
+		s.restoreIfEmpty()
 	}
 }
 
@@ -134,4 +150,12 @@ func (s *story) playBadImage() {
 // untilPaged is a little longer than a stalled roll may take to raise its alarm.
 func (s *story) untilPaged() time.Duration {
 	return time.Duration(s.spec.Nodes.LaunchTimeout)*time.Second + 6*time.Minute
+}
+
+// restoreIfEmpty starts etcd anew after its last member has ended, as the operator would from the snapshots.
+func (s *story) restoreIfEmpty() {
+	members := s.Etcd(rig.EtcdName).Members
+	if s.check.Look(); len(members) > 0 && !slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Up }) {
+		s.RestoreEtcd(rig.EtcdName)
+	}
 }

@@ -30,7 +30,7 @@ const (
 )
 
 var themes = slices.Concat(
-	slices.Repeat([]theme{churn}, 7), []theme{etcdSteps}, slices.Repeat([]theme{edits}, 5), slices.Repeat([]theme{goodRoll}, 3),
+	slices.Repeat([]theme{churn}, 6), []theme{etcdSteps, etcdSteps}, slices.Repeat([]theme{edits}, 5), slices.Repeat([]theme{goodRoll}, 3),
 	[]theme{badImage, badImage, slip, outage, classicMigration, classicMigration, nlbMigration, absent, released},
 )
 
@@ -50,6 +50,10 @@ type story struct {
 	hasRecord bool
 	// ipv6Client says that the client connects over IPv6, so the API's balancer stays dualstack.
 	ipv6Client bool
+	// stacked says that the nodes run etcd, and zonalShifts that the API's balancer allows one.
+	stacked, zonalShifts bool
+	// ran has the commands from findings that the operator has run.
+	ran map[string]bool
 	// protected is every balancer's deletionProtection.
 	protected bool
 	// shared is someone else's target group, on offer.
@@ -74,7 +78,7 @@ type outcome struct {
 
 // play runs a plot while the checker watches.
 func play(r *rig.Rig, seed uint64, plot func(*story)) (o outcome) {
-	s := &story{Rig: r, check: promise.Watch(r.World, r.Stack, rig.Cluster), seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), theme: themeOf(seed), deletedByHand: map[string]bool{}}
+	s := &story{Rig: r, check: promise.Watch(r.World, r.Stack, rig.Cluster), seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), theme: themeOf(seed), deletedByHand: map[string]bool{}, ran: map[string]bool{}}
 	start := time.Now()
 	defer func() {
 		s.check.Disconnect()
@@ -130,7 +134,7 @@ func (s *story) playTheme() {
 		s.playRandomSteps()
 	}
 	s.stopFaultsAndConverge()
-	if s.theme == etcdSteps {
+	if s.stacked {
 		s.check.CheckEtcdWhole(rig.Group)
 	}
 	if s.theme == released {
@@ -235,6 +239,7 @@ func (s *story) step() {
 	}
 	pick(s, kinds...)()
 	s.check.Look()
+	s.beOnCall()
 }
 
 // stopFaultsAndConverge stops the faults. The cluster must then converge, and stay silent even if old events come again.
@@ -247,7 +252,7 @@ func (s *story) stopFaultsAndConverge() {
 	}
 	s.stopPassingFaults()
 	stopped := time.Now()
-	s.answerStalledRoll()
+	s.stayOnCall()
 	if s.spec.State == "absent" && len(s.theirListeners) > 0 {
 		time.Sleep(3 * time.Minute)
 		s.removeTheirListeners()

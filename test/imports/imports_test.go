@@ -28,9 +28,14 @@ var layers = map[string][]string{
 	"events":        {"pkg/names"},
 
 	// Decisions: a snapshot in, data out.
-	"pkg/snapshot":    {"pkg/member"},
-	"pkg/reach":       {"pkg/snapshot"},
-	"pkg/member":      {"pkg/spec", "pkg/names", "pkg/finding", "pkg/steps"},
+	"pkg/reach":       {"pkg/member"},
+	"pkg/snapshot":    {"pkg/spec", "pkg/names", "pkg/resource", "pkg/steps"},
+	"pkg/plan":        {"pkg/snapshot", "pkg/finding"},
+	"pkg/roster":      {"pkg/plan"},
+	"pkg/targets":     {"pkg/roster"},
+	"pkg/etcd":        {"pkg/roster"},
+	"pkg/node":        {"pkg/targets", "pkg/etcd"},
+	"pkg/member":      {"pkg/node"},
 	"pkg/balancer":    {"pkg/reach"},
 	"pkg/cli/doctor":  {"pkg/balancer", "pkg/cli/term"},
 	"pkg/serving":     {"pkg/balancer"},

@@ -23,9 +23,8 @@ func (r *Rig) AddDocument(name string) {
 // EtcdNode runs an etcd member, and has the consent tag.
 func EtcdNode() sim.Node { return sim.Node{Etcd: EtcdName, Tags: Consent()} }
 
-// EtcdNodes adds the stack's document and Group, with that many EtcdNodes in service, and returns their ids.
+// EtcdNodes adds Group, with that many EtcdNodes in service, and returns their ids.
 func (r *Rig) EtcdNodes(size int) []string {
-	r.AddDocument(names.Default.BuiltInSteps("kubeadm"))
 	return r.AddGroup(sim.Group{Name: Group, Size: size, Tags: Consent(), Node: EtcdNode()})
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/test/policies"
 )
 
@@ -72,6 +73,10 @@ func Run(t *testing.T, seed uint64, story func(*Rig), adjust ...func(*sim.Settin
 		}
 		defer r.finish(recordDecisions(w))
 		r.Stack = demo.Install(w, names.Default, slog.New(planCatcher{slog.NewJSONHandler(&r.log, nil), &r.lastPlan}))
+		for _, preset := range spec.BuiltInSteps {
+			name := names.Default.BuiltInSteps(string(preset))
+			r.Check(w.AddDocument(name, policies.Document(name)))
+		}
 		for _, f := range Functions {
 			r.Check(w.Restrict(r.Stack.Caller(f), policies.Full().Policy(string(f), r.Zone)))
 		}

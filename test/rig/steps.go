@@ -23,6 +23,14 @@ func (r *Rig) Nodes(size int) []string {
 	return r.AddGroup(sim.Group{Name: Group, Size: size, Tags: Consent()})
 }
 
+// AddGroup adds a group. One that has the consent tag passes it on to its instances, as after fairlead allow, unless Node.Tags is given.
+func (r *Rig) AddGroup(g sim.Group) []string {
+	if names.Default.Allowed(g.Tags) && g.Node.Tags == nil {
+		g.Node.Tags = Consent()
+	}
+	return r.World.AddGroup(g)
+}
+
 // Put stores Cluster's spec.
 func (r *Rig) Put(spec string) {
 	if r.approving {

@@ -18,7 +18,11 @@ import (
 )
 
 // quickSteps shortens the drain, which is most of what these stories would cost.
-const quickSteps = "nodes: {autoScalingGroups: [cp], steps: kubeadm, drain: 1m}\nloadBalancers: [{name: api}]\n"
+const quickSteps = "nodes: {autoScalingGroups: [cp], drain: 1m}\nloadBalancers: [{name: api}]\n"
+
+func withSteps(steps string) string {
+	return strings.Replace(quickSteps, "drain:", "steps: "+steps+", drain:", 1)
+}
 
 func quickBalancers(s *sim.Settings) {
 	s.Timings.Register = sim.Span{Min: 10 * time.Second, Max: 30 * time.Second}
@@ -100,7 +104,7 @@ func TestStepsKeepEtcdThroughARoll(t *testing.T) {
 func TestWithoutStepsASuccessorCannotJoinAndRunCommandIsNeverCalled(t *testing.T) {
 	rig.Run(t, 1, func(r *rig.Rig) {
 		r.EtcdNodes(3)
-		r.Boot(strings.Replace(quickSteps, "steps: kubeadm, ", "", 1))
+		r.Boot(withSteps("none"))
 		r.Refresh(rig.Group, sim.LaunchFirst)
 		r.Finding(finding.RollStalled)
 		if _, whole := r.Voters(); whole || r.Etcd(rig.EtcdName).RefusedJoins == 0 {
@@ -266,9 +270,10 @@ func TestOneBrokenAgentDoesNotStopARoll(t *testing.T) {
 
 func TestLostRepliesAndATableThatIsDownCostNoSecondMember(t *testing.T) {
 	etcdStory(t, 3, 3, func(r *rig.Rig, ids []string, client *sim.Traffic) {
-		r.Set(func(s *sim.Settings) { s.Faults.TableDown = true })
 		r.Intercept(func(c sim.Call) sim.Fault { return sim.Fault{LoseReply: c.Operation == "SendCommand"} })
 		r.Replace(ids[0])
+		awaitState(r, 5*time.Minute, apiPool(r).Name, ids[0], "draining")
+		r.Set(func(s *sim.Settings) { s.Faults.TableDown = true })
 		expectEtcdWhole(r)
 		r.Unbroken(client)
 		if evictions := r.Etcd(rig.EtcdName).Evictions; len(evictions) != 1 || evictions[0].Instance.Lifecycle != "Terminating:Wait" {
@@ -346,7 +351,7 @@ func TestANodeThatReturnsToAWarmPoolIsEvicted(t *testing.T) {
 	rig.Run(t, 1, func(r *rig.Rig) {
 		r.AddDocument(rig.OwnDocument)
 		ids := r.AddGroup(sim.Group{Name: rig.Group, Size: 4, Tags: rig.Consent(), Node: rig.EtcdNode(), WarmPool: 1, Reuse: true})
-		r.Boot(strings.Replace(quickSteps, "kubeadm", "{document: "+rig.OwnDocument+"}", 1))
+		r.Boot(withSteps("{document: " + rig.OwnDocument + "}"))
 		r.Retire(ids[0])
 		expectEtcdWhole(r)
 		if findings := fmt.Sprint(r.Converge().Findings); strings.Contains(findings, "etcd") {
@@ -359,7 +364,6 @@ func TestANodeThatReturnsToAWarmPoolIsEvicted(t *testing.T) {
 
 func TestAMemberThatReachesTheWarmPoolIsReportedAndNotEvicted(t *testing.T) {
 	rig.Run(t, 1, func(r *rig.Rig) {
-		r.AddDocument(names.Default.BuiltInSteps("kubeadm"))
 		ids := r.AddGroup(sim.Group{Name: rig.Group, Size: 4, Tags: rig.Consent(), Node: rig.EtcdNode(), WarmPool: 1, Reuse: true})
 		r.Boot(quickSteps)
 		r.Stack.Stop()
@@ -419,13 +423,9 @@ func TestOnlyAGrantedDocumentRunsAndOnlyOnAnInstanceWithConsent(t *testing.T) {
 			}
 		}
 
-		r.Put(strings.Replace(quickSteps, "kubeadm", "{document: not-granted}", 1))
-		if f := r.Finding(finding.AccessDenied); !strings.Contains(f.Remedy, "stepDocuments=not-granted") {
+		r.Put(withSteps("{document: not-granted}"))
+		if f := r.Finding(finding.NodeUnchecked); !strings.Contains(f.Remedy, "stepDocuments=not-granted") {
 			r.T.Errorf("the denial does not name the prop: %v", f)
-		}
-		r.SetNode(offered, func(n *sim.Node) { delete(n.Tags, names.TagAllow) })
-		if f := r.Finding(finding.ConsentMissing); f.Resource != "instance/"+offered {
-			r.T.Errorf("the finding is %v", f)
 		}
 	}, quickBalancers)
 }

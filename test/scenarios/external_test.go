@@ -163,7 +163,7 @@ func TestAttachLeavesExternalPoolsToTheGroupAndFollowsTheSelectors(t *testing.T)
 		r.Replace(nodes[0])
 		awaitSettled(r)
 		awaitOnly(r, theirs.group, inServiceIDs(r)...)
-		if writes := slices.DeleteFunc(r.Writes(start), func(c sim.Call) bool { return c.Service == sim.AutoScaling }); attached(rig.Group) != 2 || len(writes) > 0 {
+		if writes := slices.DeleteFunc(r.Writes(start), func(c sim.Call) bool { return c.Service == sim.AutoScaling || c.Service == sim.SSM }); attached(rig.Group) != 2 || len(writes) > 0 {
 			r.T.Errorf("%d pools are attached, and Fairlead sent %v", attached(rig.Group), writes)
 		}
 

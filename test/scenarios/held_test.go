@@ -255,7 +255,7 @@ func TestAnEditOfTheWidestClusterIsJudged(t *testing.T) {
 		if !r.Await(5*time.Minute, func() bool { return inEffect(r, listeners(30, "")) }) {
 			r.T.Fatalf("one more listener was not accepted: %v", r.Status().Findings)
 		}
-		r.Converge()
+		r.Boot(listeners(30, ""))
 		mustHold(r, listeners(30, "crossZone: false"), "and 25 more")
 	})
 }

@@ -23,6 +23,23 @@ func loggedCode(r *rig.Rig, code finding.Code) bool {
 	return slices.ContainsFunc(r.Log(), func(l rig.Line) bool { return l.Code == code })
 }
 
+func TestWithTheTableDownNodesJoinAndDeadOnesGoButAHealthyOneGetsNoTurn(t *testing.T) {
+	nodeStory(t, 1, 3, func(r *rig.Rig, nodes []string) {
+		r.Set(func(s *sim.Settings) { s.Faults.TableDown = true })
+		r.Replace(nodes[0])
+		r.Terminate(nodes[1])
+		time.Sleep(30 * time.Minute)
+		awaitOnly(r, apiPool(r).Name, append(inServiceIDs(r), nodes[0])...)
+		if held, _ := r.Instance(nodes[0]); held.Lifecycle != "Terminating:Wait" || len(inServiceIDs(r)) != 3 || !loggedCode(r, finding.TableUnreachable) {
+			r.T.Errorf("the node is %s, beside %v", held.Lifecycle, inServiceIDs(r))
+		}
+		client := r.Connect(sim.Client{Name: r.Endpoint("api")})
+		r.Set(func(s *sim.Settings) { s.Faults.TableDown = false })
+		awaitSettled(r)
+		r.Unbroken(client)
+	})
+}
+
 func TestNodesAreReplacedWithoutAFailedConnectionWhile(t *testing.T) {
 	for name, outage := range map[string]struct {
 		begin func(*rig.Rig)
@@ -32,7 +49,6 @@ func TestNodesAreReplacedWithoutAFailedConnectionWhile(t *testing.T) {
 		"the spec is deleted": {func(r *rig.Rig) {
 			rig.Must(r.SSM.DeleteParameter(r.T.Context(), &ssm.DeleteParameterInput{Name: new(names.Default.Parameter(names.Specs, rig.Cluster))}))
 		}, finding.SpecMissing},
-		"the table is down": {func(r *rig.Rig) { r.Set(func(s *sim.Settings) { s.Faults.TableDown = true }) }, finding.TableUnreachable},
 		"a balancer write keeps failing": {func(r *rig.Rig) {
 			failCalls(r, func(c sim.Call) bool { return c.Operation == "ModifyLoadBalancerAttributes" })
 			r.Put(strings.Replace(rig.Minimal, "name: api", "name: api, crossZone: false", 1))

@@ -66,7 +66,7 @@ func checkHold(r *rig.Rig, story string, hold sim.HookOutcome, u upgrade, releas
 	switch {
 	case hold.Expired:
 		r.T.Errorf("%s of %s timed out", hold.Hook, hold.Instance)
-	case waited && end < released-leeway:
+	case waited && (!drained || deregistered < u.At) && end < released-leeway:
 		r.T.Errorf("%s of %s ended at %s, and under the release only at %s", hold.Hook, hold.Instance, end, released)
 	case drained && (!evicted || end < deregistered+drain):
 		r.T.Errorf("%s was deregistered at %s and let go at %s; evicted by then: %t", hold.Instance, deregistered, end, evicted)

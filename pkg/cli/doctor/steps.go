@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -27,19 +28,20 @@ func (c *checker) steps() {
 			c.stepsOn(id)
 		}
 	}) && c.OnlineAgents.OK {
-		c.check("steps", resource.Document.Named(c.Members.StepDocument())).
+		c.check("steps", resource.Document.Named(etcd.Document(c.roster.Input))).
 			ok("%s with the consent tag and an SSM agent that is online", term.Count(len(nodes), "node"))
 	}
 }
 
 func (c *checker) stepsOn(id string) {
 	here := c.check("steps", resource.Instance.Named(id))
-	if n, _ := c.roster.Find(id); !c.Cluster.Deployment.Allowed(n.Tags) {
-		f := member.NoConsent(c.Cluster, here.on.String())
-		here.broken(f.Remedy, "%s, so no step may be sent to it", f.Cause)
+	n, _ := c.roster.Find(id)
+	if !c.Cluster.Deployment.Allowed(n.Tags) {
+		f := etcd.NoConsent(c.Cluster, n)
+		here.broken(f.Remedy, "%s", f.Cause)
 	}
 	if c.OnlineAgents.OK && !slices.Contains(c.OnlineAgents.Value, id) {
-		f := member.NoAgent(id)
+		f := etcd.NoAgent(n)
 		here.broken(f.Remedy, "%s", f.Cause)
 	} else {
 		here.brokenByFinding(here.on, finding.NodeUnchecked)

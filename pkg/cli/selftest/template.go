@@ -26,7 +26,7 @@ func Template() string {
 // specHeading tells a self-test's spec from that of a cluster which only has such a name.
 const specHeading = "# Written by fairlead selftest. To remove it, run fairlead selftest --cleanup.\n"
 
-// specText leaves every default as it is, but for the protection that would stop the clean-up.
+// specText leaves every default as it is, but for the protection that would stop the clean-up, and the steps: its nodes run no etcd and no SSM agent.
 func specText(group, firstLine string) string {
-	return fmt.Sprintf("%s%s\nnodes: {autoScalingGroups: [%s]}\nloadBalancers: [{name: api, deletionProtection: false}]\n", specHeading, firstLine, group)
+	return fmt.Sprintf("%s%s\nnodes: {autoScalingGroups: [%s], steps: none}\nloadBalancers: [{name: api, deletionProtection: false}]\n", specHeading, firstLine, group)
 }

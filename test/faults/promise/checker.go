@@ -182,6 +182,7 @@ func (c *Checker) after(call sim.Call) {
 	if call.Applied {
 		c.judgeHook(call)
 		c.judgeStep(call)
+		c.judgeRepair(call)
 		c.judgeTargets(call)
 		c.judgeRemoval(call)
 	}

@@ -171,7 +171,7 @@ func (c *Checker) judgeSilence(call sim.Call) {
 	if call.Function != "reconcile" || key == "notes#register#" {
 		c.lateEvent = call.End
 	}
-	news := strings.HasPrefix(key, "notes#") && time.Since(c.lateEvent) < 2*time.Minute
+	news := (strings.HasPrefix(key, "nodes#") || key == "notes#register#") && time.Since(c.lateEvent) < 2*time.Minute
 	// An event may have made the last change, and then the next sweep brings the indexes up to date.
 	catchingUp := strings.HasPrefix(key, "index#") && !slices.ContainsFunc(c.ended, func(s endedSweep) bool { return s.start.After(c.silentSince) })
 	if c.silent && !news && !catchingUp && len(body) >= len(last.body) {

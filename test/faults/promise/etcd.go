@@ -5,12 +5,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/fairlead/fairlead/pkg/sim"
 )
 
-// etcdWatch is what the checker keeps of a cluster whose spec has steps.
+// etcdWatch is what the checker keeps of a cluster whose nodes run etcd.
 type etcdWatch struct {
 	// etcdName is empty in the other stories.
 	etcdName string
@@ -19,12 +20,17 @@ type etcdWatch struct {
 	lostQuorumTo Cause
 	// recorded are the instances that a ledger has had.
 	recorded map[string]bool
+	// snapshotsSeen are the instances that had a complete snapshot when they were released. Only the newest are kept.
+	snapshotsSeen map[string]bool
+	// lastRepair is the last node that Fairlead had its group replace, and when.
+	lastRepair   string
+	lastRepairAt time.Time
 }
 
-// WatchEtcd names the etcd cluster that the nodes run. It must exist.
+// WatchEtcd names the etcd cluster that the nodes run.
 func (c *Checker) WatchEtcd(name string) {
 	defer c.lock()()
-	c.etcdName, c.etcd, c.recorded = name, c.world.Etcd(name), map[string]bool{}
+	c.etcdName, c.etcd, c.recorded, c.snapshotsSeen = name, c.world.Etcd(name), map[string]bool{}, map[string]bool{}
 }
 
 // judgeEtcd looks at the evictions and the losses of quorum since the last look.
@@ -40,21 +46,70 @@ func (c *Checker) judgeEtcd() {
 	c.etcd = c.world.Etcd(c.etcdName)
 	for _, e := range c.etcd.Evictions[len(before.Evictions):] {
 		c.totals.Checked[CheckedEviction]++
-		if !e.DiskLost && e.Instance.State != "terminated" && !c.atTerminateHook(e.Instance.ID, e.At) {
+		if !e.DiskLost && !c.hasEnded(e.Instance) && !c.atTerminateHook(e.Instance.ID, e.At) {
 			c.breach(BadChangeStops, "the member of %s was evicted while the node was %s and %s", e.Instance.ID, e.Instance.State, e.Instance.Lifecycle)
 		}
 	}
 	for _, loss := range c.etcd.QuorumLosses[len(before.QuorumLosses):] {
-		// What matters is the last member to go. One that was down before is what a check is for.
-		if c.lostQuorumTo = c.nodes[loss.Instance].cause; c.lostQuorumTo == "" {
-			c.breach(BadChangeStops, "etcd lost its quorum when %s went, which was planned", loss.Instance)
+		if c.lostQuorumTo = c.whyQuorumWent(c.nodes[loss.Instance]); c.lostQuorumTo == "" {
+			c.breach(BadChangeStops, "etcd lost its quorum when %s went, which was planned, or had no snapshot", loss.Instance)
 		}
 	}
-	if !before.Quorum || !c.etcd.Quorum || len(c.etcd.QuorumLosses) > len(before.QuorumLosses) {
+	if c.lostQuorumTo != "" && (!before.Quorum || !c.etcd.Quorum) || len(c.etcd.QuorumLosses) > len(before.QuorumLosses) {
 		c.noteLoss(c.lostQuorumTo)
 	} else if time.Since(c.lastLossAt) > noticeTime {
 		c.lostQuorumTo = ""
 	}
+}
+
+// hasEnded allows, where EC2 can't be read, for an instance that has only begun to.
+func (c *Checker) hasEnded(i sim.Instance) bool {
+	return i.State == "terminated" || i.State == "shutting-down" && (c.zoneIsOut || time.Since(c.lastFailedInstanceRead) < maxFactAge+5*time.Minute)
+}
+
+// whyQuorumWent goes by the last member to go: one that was down before is what a check is for. There is
+// an excuse only if a node was lost that no hook could hold, or if the node was released with snapshots of its volumes.
+func (c *Checker) whyQuorumWent(last *node) Cause {
+	switch last.cause {
+	case scaledToZero, atBound:
+		if !c.snapshotted(last.ID) && !c.lastHold(last.ID, terminateHook).Expired {
+			return ""
+		}
+	case exempt, Forced, staleRead:
+		// Fairlead can't have known of a loss that came as it let this node go.
+		for _, m := range c.etcd.Members {
+			if other := c.nodes[m.Instance]; other != last && !m.Up && other.lostUnheld() && other.causeSince.After(last.causeSince.Add(-maxFactAge)) {
+				return other.cause
+			}
+		}
+		return ""
+	}
+	return last.cause
+}
+
+func (n *node) lostUnheld() bool {
+	return slices.Contains([]Cause{Killed, SpotReclaim, Hung, ZoneOutage, frozen, noConsent, notRunning, noHook}, n.cause)
+}
+
+func (c *Checker) snapshotted(id string) bool {
+	return slices.ContainsFunc(c.world.Snapshots(), func(s sim.Snapshot) bool { return s.Instance == id && s.State == "completed" }) || c.snapshotsSeen[id]
+}
+
+// judgeRepair is for a node that Fairlead has its group replace.
+func (c *Checker) judgeRepair(call sim.Call) {
+	in, ok := call.Input.(*autoscaling.SetInstanceHealthInput)
+	if !ok {
+		return
+	}
+	c.totals.Checked[CheckedRepair]++
+	n := c.nodes[*in.InstanceId]
+	if !c.anyCapacitySince(maxReadAge+c.run(call).stalest, func(s capacity) bool { return !slices.Contains(s.answering, n) }) {
+		c.unjustified(call, BadChangeStops, "had %s replaced, which is healthy", n.ID)
+	}
+	if n.ID != c.lastRepair && time.Since(c.lastRepairAt) < time.Hour-maxFactAge {
+		c.unjustified(call, BadChangeStops, "had %s replaced within the hour after %s", n.ID, c.lastRepair)
+	}
+	c.lastRepair, c.lastRepairAt = n.ID, time.Now()
 }
 
 // atTerminateHook allows for a command that was planned on the oldest read, and then took its time to arrive.
@@ -81,7 +136,7 @@ func (c *Checker) judgeStep(call sim.Call) {
 	action, state, id := in.Parameters["Action"][0], in.Parameters["State"][0], in.Parameters["InstanceId"][0]
 	switch n, _ := c.world.Instance(id); {
 	case action == "check":
-	case state == "drained" && !c.atTerminateHook(id, call.End), state != "drained" && n.State != "terminated":
+	case state == "drained" && !c.atTerminateHook(id, call.End), state != "drained" && !c.hasEnded(n):
 		c.unjustified(call, BadChangeStops, "sent %s (%s) for %s, which is %s and %s", action, state, id, n.State, n.Lifecycle)
 	}
 }
@@ -92,8 +147,17 @@ func (c *Checker) judgeMemberGone(call sim.Call, n *node) {
 		return
 	}
 	members := c.world.Etcd(c.etcdName).Members
+	c.snapshotsSeen[n.ID] = c.snapshotted(n.ID)
+	otherIsUp := slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Instance != n.ID && m.Up })
+	sizeZero := c.anyCapacitySince(maxFactAge, func(s capacity) bool { return s.size == 0 })
 	switch {
 	case !slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Instance == n.ID }):
+	case !c.snapshotsSeen[n.ID] && c.guarded(n) && (len(members) == 1 || sizeZero && !otherIsUp):
+		c.unjustified(call, BadChangeStops, "released %s, which has etcd's last member, with no snapshot", n.ID)
+	case sizeZero:
+		n.mayFail(scaledToZero)
+	case len(members) == 1, !otherIsUp && c.snapshotsSeen[n.ID]:
+		n.mayFail(atBound)
 	case !c.guarded(n):
 		n.mayFail(exempt)
 	case c.holdIsOver(n, 0):
@@ -105,11 +169,12 @@ func (c *Checker) judgeMemberGone(call sim.Call, n *node) {
 
 // stepsAtWork reports whether a node may rightly be held for a step: one is running or has just ended, or a finding says why none can.
 func (c *Checker) stepsAtWork() bool {
-	if c.etcdName == "" {
+	if c.spec().Nodes.Steps == "none" {
 		return false
 	}
 	s := c.status()
-	return s.has("step-failing") || s.has("node-unchecked") || slices.ContainsFunc(s.Waiting, func(w waiting) bool { return strings.Contains(w.For, "no node can run") }) ||
+	snapshotting := slices.ContainsFunc(c.world.Snapshots(), func(s sim.Snapshot) bool { return s.State == "pending" })
+	return snapshotting || s.has("step-failing") || s.has("node-unchecked") || slices.ContainsFunc(s.Waiting, func(w waiting) bool { return strings.Contains(w.For, "no node can run") }) ||
 		slices.ContainsFunc(c.world.Commands(), func(sent sim.Command) bool { return sent.Ended.IsZero() || time.Since(sent.Ended) < maxFactAge })
 }
 
@@ -133,6 +198,9 @@ func (c *Checker) CheckEtcdWhole(group string) {
 // Fairlead may not evict: its node is in a warm pool, has a new root volume, or died before any ledger had it.
 func (c *Checker) RemoveReportedMembers() {
 	defer c.lock()()
+	if c.etcdName == "" {
+		return
+	}
 	c.lookAndJudge()
 	for _, f := range c.status().Findings {
 		for _, m := range c.etcd.Members {
@@ -145,17 +213,22 @@ func (c *Checker) RemoveReportedMembers() {
 	c.etcd = c.world.Etcd(c.etcdName)
 }
 
-// HungNodeThatStallsTheRoll returns a hung node that only an operator can let go, once Fairlead has paged. Too few
-// other members are up for its turn to come, and etcd takes no new one while its own is down.
-func (c *Checker) HungNodeThatStallsTheRoll() (id string, found bool) {
+// Remedies are those of the critical findings in the status, if that is fresh.
+func (c *Checker) Remedies() (remedies []string) {
 	defer c.lock()()
-	up, hung := 0, ""
-	for _, m := range c.etcd.Members {
-		if n := c.nodes[m.Instance]; m.Up {
-			up++
-		} else if n != nil && n.cause == Hung && c.guarded(n) && c.heldByUs(n) {
-			hung = n.ID
+	s := c.status()
+	for _, f := range s.Findings {
+		if f.Severity == "critical" && time.Since(s.Checked) < time.Minute {
+			remedies = append(remedies, f.Remedy)
 		}
 	}
-	return hung, hung != "" && up < c.capacityNow().floor && c.status().has("roll-stalled")
+	return remedies
+}
+
+// hasMemberIn reports whether a node of the group is an etcd member.
+func (c *Checker) hasMemberIn(group string) bool {
+	return slices.ContainsFunc(c.etcd.Members, func(m sim.EtcdMember) bool {
+		n := c.nodes[m.Instance]
+		return n != nil && n.Group == group && !n.dead()
+	})
 }

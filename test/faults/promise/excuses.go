@@ -31,6 +31,8 @@ const (
 	attached     Cause = "a group drained an attached balancer before any hook"
 	staleRead    Cause = "a node was released on a read that did not yet list it"
 	exempt       Cause = "a node that the guard exempts went with its etcd member"
+	// Forced excuses nothing by itself: no command that a finding gives may end a quorum.
+	Forced Cause = "a node was forced out"
 )
 
 // noticeTime is the longest that a balancer routes to a node that has stopped serving: three of the slowest checks, and routing's lag.
@@ -53,7 +55,7 @@ func (c *Checker) Lose(id string, cause Cause) {
 }
 
 func (n *node) mayFail(cause Cause) {
-	if n.cause == "" {
+	if n.cause == "" || n.cause == Forced && cause != exempt {
 		n.cause, n.causeSince = cause, time.Now()
 	}
 }
@@ -70,7 +72,7 @@ func (c *Checker) excuses(failures []sim.Failure) []excuse {
 func (c *Checker) nodeExcuses(failures []sim.Failure) (all []excuse) {
 	for _, n := range c.order {
 		// After that, a target with its address may be another node.
-		if n.cause == "" || time.Since(later(n.lastServing, n.causeSince)) > noticeTime {
+		if n.cause == "" || n.cause == Forced || time.Since(later(n.lastServing, n.causeSince)) > noticeTime {
 			continue
 		}
 		isNode := func(id string) bool { return id == n.ID || id == n.IP }

@@ -22,7 +22,7 @@ type capacity struct {
 }
 
 func floorOf(size int, nodes Nodes) int {
-	return max(0, size-cmp.Or(nodes.MaxUnavailable, max(1, size/3)))
+	return max(0, size-cmp.Or(nodes.MaxUnavailable, 1))
 }
 
 func countOthers(nodes []*node, but *node) int {

@@ -111,6 +111,9 @@ func (c *Checker) judgeHookDelete(call sim.Call, group, hook string) {
 	if !c.anyRecentSpec(func(s Spec) bool { return s.ending() || !c.selects(s.Nodes, group) }) {
 		c.unjustified(call, DrainBeforeRelease, "deleted %s from %s, which the spec selects", hook, group)
 	}
+	if c.hasMemberIn(group) && !c.anyRecentSpec(Spec.ending) {
+		c.unjustified(call, BadChangeStops, "deleted %s from %s, which has an etcd member", hook, group)
+	}
 	for _, h := range c.world.HookOutcomes() {
 		// AWS has no conditional delete, so a launch that began after the last read can't be spared.
 		if h.Hook == hook && h.End.Equal(call.End) && h.Result == "ABANDON" && h.End.Sub(h.Start) > maxReadAge {

@@ -54,7 +54,7 @@ func (c *Checker) active(d *diff, s Spec) {
 		if c.selects(s.Nodes, g.Name) {
 			d.unless(len(ours) == 2 && ours[0].Continue && ours[1].Continue, "%s has the hooks %v", g.Name, ours)
 		} else {
-			d.unless(len(ours) == 0 || !c.resolves(), "%s is not selected, but has hooks", g.Name)
+			d.unless(len(ours) == 0 || !c.resolves() || c.hasMemberIn(g.Name), "%s is not selected, but has hooks", g.Name)
 		}
 	}
 	for _, want := range s.LoadBalancers {

@@ -134,7 +134,7 @@ func (c *Checker) mustGo(p pool, t sim.Target) bool {
 		return true
 	case !p.own && !c.offered(n): // without consent, a node is drained from Fairlead's own target groups alone
 		return false
-	case n.terminating() && (!c.turnHasCome(n) || c.stepsAtWork()):
+	case n.terminating() && (!c.turnHasCome(n) || c.stepsAtWork() || time.Since(c.lastTableLoss) < maxFactAge): // a turn needs the table
 		return false
 	}
 	return c.otherHealthy(p, n, 0) && (n.selected || c.resolves())

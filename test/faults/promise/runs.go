@@ -53,6 +53,8 @@ type sweeps struct {
 	all, clean, cleanWithTable int
 	// lastRefusedWrite is when a write last met ErrLasting, and lastLastingFault when anything or the table did.
 	lastRefusedWrite, lastLastingFault time.Time
+	// lastFailedInstanceRead is when EC2 last failed to list instances.
+	lastFailedInstanceRead time.Time
 	// disturbed is when the last invocation that a passing fault touched ended.
 	disturbed time.Time
 	ended     []endedSweep
@@ -130,6 +132,9 @@ func (c *Checker) record(call sim.Call) {
 		delete(c.unreadableSince, *in.TargetGroupArn)
 	} else if ok && errors.Is(call.Err, ErrLasting) {
 		c.unreadableSince[*in.TargetGroupArn] = cmp.Or(c.unreadableSince[*in.TargetGroupArn], call.End)
+	}
+	if call.Err != nil && call.Operation == "DescribeInstances" {
+		c.lastFailedInstanceRead = call.End
 	}
 	switch {
 	case call.Err == nil:

@@ -20,36 +20,41 @@ type Spec struct {
 
 // Nodes is a spec's nodes.
 type Nodes struct {
-	Groups         []string          `json:"autoScalingGroups,omitempty"`
-	GroupTags      map[string]string `json:"autoScalingGroupTags,omitempty"`
-	InstanceTags   map[string]string `json:"instanceTags,omitempty"`
-	ReadyTag       string            `json:"readyTag,omitempty"`
-	SecurityGroup  string            `json:"securityGroup,omitempty"`
-	Max            int               `json:"max"`
-	Drain          Seconds           `json:"drain"`
-	LaunchTimeout  int               `json:"launchTimeout"`
-	LastNodeHold   int               `json:"lastNodeHold"`
-	QueueTimeout   int               `json:"queueTimeout"`
-	MaxUnavailable int               `json:"maxUnavailable,omitempty"`
-	Steps          string            `json:"steps,omitempty"`
+	Groups                []string          `json:"autoScalingGroups,omitempty"`
+	GroupTags             map[string]string `json:"autoScalingGroupTags,omitempty"`
+	InstanceTags          map[string]string `json:"instanceTags,omitempty"`
+	ReadyTag              string            `json:"readyTag,omitempty"`
+	SecurityGroup         string            `json:"securityGroup,omitempty"`
+	Max                   int               `json:"max"`
+	Drain                 Seconds           `json:"drain"`
+	LaunchTimeout         int               `json:"launchTimeout"`
+	LastNodeHold          int               `json:"lastNodeHold"`
+	QueueTimeout          int               `json:"queueTimeout"`
+	MaxUnavailable        int               `json:"maxUnavailable,omitempty"`
+	Steps                 string            `json:"steps,omitempty"`
+	ReplaceUnhealthyAfter int               `json:"replaceUnhealthyAfter,omitempty"`
 }
+
+// GroupOr is the first group that the nodes name, or else the one given.
+func (n Nodes) GroupOr(name string) string { return append(slices.Clone(n.Groups), name)[0] }
 
 // Balancer is an entry of loadBalancers.
 type Balancer struct {
-	Name          string      `json:"name"`
-	AWSName       string      `json:"awsName,omitempty"`
-	Type          string      `json:"type"`
-	Scheme        string      `json:"scheme"`
-	IPAddressType string      `json:"ipAddressType"`
-	Subnets       []string    `json:"subnets,omitempty"`
-	Allow         []string    `json:"allow"`
-	CrossZone     bool        `json:"crossZone"`
-	Protected     bool        `json:"deletionProtection"`
-	DNS           []Record    `json:"dns,omitempty"`
-	TargetType    string      `json:"targetType"`
-	HealthCheck   HealthCheck `json:"healthCheck"`
-	Listeners     []Listener  `json:"listeners"`
-	Replaces      *Replaces   `json:"replaces,omitempty"`
+	Name          string            `json:"name"`
+	AWSName       string            `json:"awsName,omitempty"`
+	Type          string            `json:"type"`
+	Scheme        string            `json:"scheme"`
+	IPAddressType string            `json:"ipAddressType"`
+	Subnets       []string          `json:"subnets,omitempty"`
+	Allow         []string          `json:"allow"`
+	CrossZone     bool              `json:"crossZone"`
+	Protected     bool              `json:"deletionProtection"`
+	Attributes    map[string]string `json:"attributes,omitempty"`
+	DNS           []Record          `json:"dns,omitempty"`
+	TargetType    string            `json:"targetType"`
+	HealthCheck   HealthCheck       `json:"healthCheck"`
+	Listeners     []Listener        `json:"listeners"`
+	Replaces      *Replaces         `json:"replaces,omitempty"`
 }
 
 // Record is an entry of dns.

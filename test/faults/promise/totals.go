@@ -24,11 +24,12 @@ const (
 	CheckedSlip     Check = "alarms due for a wrong selector or a lost consent tag"
 	CheckedHeld     Check = "alarms due for a held edit"
 	CheckedSpot     Check = "Spot notices that had to start a drain"
+	CheckedRepair   Check = "hung nodes replaced"
 	CheckedEviction Check = "etcd members evicted"
 )
 
 // Checks lists them.
-var Checks = []Check{CheckedFloor, CheckedCancel, CheckedGood, CheckedDown, CheckedMajority, CheckedNode, CheckedUnknown, CheckedStall, CheckedSlip, CheckedHeld, CheckedSpot, CheckedEviction}
+var Checks = []Check{CheckedFloor, CheckedCancel, CheckedGood, CheckedDown, CheckedMajority, CheckedNode, CheckedUnknown, CheckedStall, CheckedSlip, CheckedHeld, CheckedSpot, CheckedRepair, CheckedEviction}
 
 // Totals are what one or more runs saw.
 type Totals struct {

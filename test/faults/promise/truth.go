@@ -251,6 +251,9 @@ func (t *truth) registeredByGroup(n *node, p pool) bool {
 // state is empty for a node that is not listed.
 func (p pool) state(n *node) string {
 	t, _ := first(p.Targets, func(t sim.Target) bool { return n.is(t.ID) })
+	if t.State == "healthy" && t.ZonalShift {
+		return "shifted"
+	}
 	return t.State
 }
 
@@ -258,7 +261,7 @@ func (p pool) state(n *node) string {
 func (t *truth) otherHealthy(p pool, but *node, atLeast time.Duration) bool {
 	return slices.ContainsFunc(p.Targets, func(target sim.Target) bool {
 		n := t.nodes[target.Instance]
-		return n != nil && n != but && n.staying() && target.State == "healthy" && min(time.Since(target.Since), time.Since(n.since)) >= atLeast
+		return n != nil && n != but && n.staying() && target.State == "healthy" && !target.ZonalShift && min(time.Since(target.Since), time.Since(n.since)) >= atLeast
 	})
 }
 

@@ -38,6 +38,7 @@ principals:
         Condition:
           ForAllValues:StringLike:
             dynamodb:LeadingKeys:
+              - nodes#*
               - notes#deregister#*
         Effect: Allow
         Resource: arn:aws:dynamodb:us-east-1:123456789012:table/fairlead
@@ -241,6 +242,7 @@ principals:
           - autoscaling:DetachTrafficSources
           - autoscaling:PutLifecycleHook
           - autoscaling:RecordLifecycleActionHeartbeat
+          - autoscaling:SetInstanceHealth
           - ec2:AuthorizeSecurityGroupIngress
           - ec2:RevokeSecurityGroupIngress
           - elasticloadbalancing:DeleteLoadBalancer
@@ -300,6 +302,40 @@ principals:
               - fairlead
         Effect: Allow
         Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
+      - Action: ec2:CreateSnapshots
+        Condition:
+          StringEquals:
+            aws:ResourceTag/fairlead:allow:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
+      - Action: ec2:CreateSnapshots
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:volume/*
+      - Action: ec2:CreateSnapshots
+        Condition:
+          StringEquals:
+            aws:RequestTag/fairlead:deployment:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1::snapshot/*
+      - Action: ec2:CreateTags
+        Condition:
+          "Null":
+            aws:RequestTag/fairlead:allow:
+              - "true"
+          StringEquals:
+            ec2:CreateAction:
+              - CreateSnapshots
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1::snapshot/*
+      - Action: ec2:DeleteSnapshot
+        Condition:
+          StringEquals:
+            aws:ResourceTag/fairlead:deployment:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1::snapshot/*
       - Action:
           - ssm:DeleteParameter
           - ssm:PutParameter
@@ -383,6 +419,7 @@ principals:
           - ec2:DescribeNetworkAcls
           - ec2:DescribeRouteTables
           - ec2:DescribeSecurityGroups
+          - ec2:DescribeSnapshots
           - ec2:DescribeSubnets
           - ec2:DescribeVpcEndpointServiceConfigurations
           - ec2:DescribeVpcs
@@ -470,6 +507,7 @@ principals:
           - ec2:DescribeNetworkAcls
           - ec2:DescribeRouteTables
           - ec2:DescribeSecurityGroups
+          - ec2:DescribeSnapshots
           - ec2:DescribeSubnets
           - ec2:DescribeVpcEndpointServiceConfigurations
           - ec2:DescribeVpcs
@@ -561,6 +599,7 @@ principals:
           - ec2:DescribeNatGateways
           - ec2:DescribeRouteTables
           - ec2:DescribeSecurityGroups
+          - ec2:DescribeSnapshots
           - ec2:DescribeSubnets
           - ec2:DescribeVpcClassicLink
           - ec2:DescribeVpcEndpointServiceConfigurations
@@ -700,6 +739,7 @@ principals:
           - autoscaling:DetachTrafficSources
           - autoscaling:PutLifecycleHook
           - autoscaling:RecordLifecycleActionHeartbeat
+          - autoscaling:SetInstanceHealth
           - ec2:AuthorizeSecurityGroupIngress
           - ec2:RevokeSecurityGroupIngress
           - elasticloadbalancing:DeleteLoadBalancer
@@ -729,6 +769,40 @@ principals:
               - fairlead
         Effect: Allow
         Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
+      - Action: ec2:CreateSnapshots
+        Condition:
+          StringEquals:
+            aws:ResourceTag/fairlead:allow:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
+      - Action: ec2:CreateSnapshots
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1:123456789012:volume/*
+      - Action: ec2:CreateSnapshots
+        Condition:
+          StringEquals:
+            aws:RequestTag/fairlead:deployment:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1::snapshot/*
+      - Action: ec2:CreateTags
+        Condition:
+          "Null":
+            aws:RequestTag/fairlead:allow:
+              - "true"
+          StringEquals:
+            ec2:CreateAction:
+              - CreateSnapshots
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1::snapshot/*
+      - Action: ec2:DeleteSnapshot
+        Condition:
+          StringEquals:
+            aws:ResourceTag/fairlead:deployment:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:ec2:us-east-1::snapshot/*
       - Action: events:PutEvents
         Condition:
           ForAllValues:StringLike:
@@ -789,6 +863,7 @@ principals:
         Condition:
           ForAllValues:StringLike:
             dynamodb:LeadingKeys:
+              - nodes#*
               - notes#register#*
         Effect: Allow
         Resource: arn:aws:dynamodb:us-east-1:123456789012:table/fairlead

@@ -169,7 +169,7 @@ k3s-steps-fairlead:
       description: What to do.
       type: String
     Addresses:
-      allowedPattern: ^[0-9a-f.:,]{3,100}$
+      allowedPattern: ^[0-9a-f.:,]{3,1000}$
       description: Its private addresses.
       type: String
     InstanceId:
@@ -379,7 +379,7 @@ kubeadm-steps-fairlead:
       description: What to do.
       type: String
     Addresses:
-      allowedPattern: ^[0-9a-f.:,]{3,100}$
+      allowedPattern: ^[0-9a-f.:,]{3,1000}$
       description: Its private addresses.
       type: String
     InstanceId:
@@ -566,7 +566,7 @@ rke2-steps-fairlead:
       description: What to do.
       type: String
     Addresses:
-      allowedPattern: ^[0-9a-f.:,]{3,100}$
+      allowedPattern: ^[0-9a-f.:,]{3,1000}$
       description: Its private addresses.
       type: String
     InstanceId:

@@ -1,0 +1,103 @@
+package node
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/snapshot"
+)
+
+const (
+	// setsKept is how many sets of snapshots a cluster keeps. A set is one node's volumes at one moment.
+	setsKept = 3
+	// untimedSetLife is how old a set may be and still count, while the table can't say when the node began to leave.
+	untimedSetLife = time.Hour
+	// snapshotsRetryAfter keeps a set that has failed, or that EC2 is late to list, from being followed by another at each look.
+	snapshotsRetryAfter = time.Minute
+)
+
+// awaitLastCopy snapshots the volumes of a node whose end takes etcd's quorum or its last member. It holds the node until
+// they are complete, since AWS does not say whether a snapshot outlives an instance that ends sooner.
+func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, waits bool) {
+	if !l.Steps.On() || n.Terminated || n.record.Served == NeverServed || !l.quorumNeeds(n) {
+		return d, false
+	}
+	sets := setsOf(l.Snapshot.VolumeSnapshots.Value)
+	since := n.record.LeavingSince
+	if !l.canStore() {
+		since = l.Now.Add(-untimedSetLife)
+	}
+	var latest snapshotSet
+	if at := slices.IndexFunc(sets, func(s snapshotSet) bool { return s[0].Instance == n.ID && !s[0].Started.Before(since) }); at >= 0 {
+		latest = sets[at]
+	}
+	if latest.all(snapshot.SnapshotCompleted) {
+		d.incident = Incident{Code: finding.EtcdSnapshotted, Cause: "it may have ended with etcd's quorum or its last member, so its volumes were saved as " + strings.Join(latest.ids(), ", ")}
+		d.Do(pruning(sets)...)
+		d.needsSnapshots = true
+		return d, false
+	}
+	until := n.record.TerminateHook.Since.Add(longestHookWait)
+	d = holding(hook, hold{waitsFor: Snapshots, text: "snapshots of its volumes, since it may hold the last copy of etcd's data", until: until, lookAgain: slowLook})
+	d.needsSnapshots = true
+	underWay := latest.all(snapshot.SnapshotCompleted, snapshot.SnapshotPending)
+	if l.Snapshot.VolumeSnapshots.OK && !underWay && (latest == nil || l.Now.Sub(latest[0].Started) >= snapshotsRetryAfter) {
+		d.Do(plan.CreateSnapshots{Instance: n.ID, Tags: map[string]string{
+			names.TagDeployment: string(l.Cluster.Deployment), names.TagCluster: l.Cluster.Name, names.TagInstance: n.ID, names.TagSet: n.ID + " " + timestamp(l.Now),
+		}})
+	}
+	if !underWay && l.waited(n, Snapshots) >= stepPagesAfter { // a large volume may take far longer, once it has started
+		d.Report(finding.New(finding.SnapshotFailing, n.Resource(), "it may hold the last copy of etcd's data, and no snapshot of its volumes is under way; AWS ends it at %s", timestamp(until)))
+	}
+	return d, true
+}
+
+// pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept.
+func pruning(sets []snapshotSet) (actions []plan.Action) {
+	complete := 0
+	for _, set := range sets {
+		if set.all(snapshot.SnapshotCompleted) {
+			if complete++; complete <= setsKept {
+				continue
+			}
+		} else if set.all(snapshot.SnapshotCompleted, snapshot.SnapshotPending) {
+			continue
+		}
+		for _, id := range set.ids() {
+			actions = append(actions, plan.DeleteSnapshot{ID: id})
+		}
+	}
+	return actions
+}
+
+type snapshotSet []snapshot.VolumeSnapshot
+
+// setsOf groups snapshots by the call that made them, the newest first.
+func setsOf(all []snapshot.VolumeSnapshot) (sets []snapshotSet) {
+	for _, s := range all {
+		if at := slices.IndexFunc(sets, func(set snapshotSet) bool { return set[0].Set == s.Set }); at >= 0 {
+			sets[at] = append(sets[at], s)
+		} else {
+			sets = append(sets, snapshotSet{s})
+		}
+	}
+	slices.SortStableFunc(sets, func(a, b snapshotSet) int { return b[0].Started.Compare(a[0].Started) })
+	return sets
+}
+
+// all is false for an empty set.
+func (set snapshotSet) all(states ...snapshot.VolumeSnapshotState) bool {
+	return len(set) > 0 && !slices.ContainsFunc(set, func(s snapshot.VolumeSnapshot) bool { return !slices.Contains(states, s.State) })
+}
+
+func (set snapshotSet) ids() (ids []string) {
+	for _, s := range set {
+		ids = append(ids, s.ID)
+	}
+	slices.Sort(ids)
+	return ids
+}

@@ -1,0 +1,37 @@
+package node
+
+import (
+	"github.com/fairlead/fairlead/pkg/etcd"
+	"github.com/fairlead/fairlead/pkg/snapshot"
+)
+
+// quorumNeeds reports whether etcd would lose its quorum, or its last member, if the node ended with its member still listed.
+// It goes by the nodes' health, since no script can be asked in time, and errs towards yes.
+func (l *look) quorumNeeds(n *node) bool {
+	if !l.mayBeMember(n) {
+		return false
+	}
+	members, up := 1+len(l.etcd.Unknown), 0
+	for _, other := range l.nodes {
+		if other.ID != n.ID && other.record.Served != NeverServed && l.mayBeMember(other) {
+			if members++; other.staysUp() {
+				up++
+			}
+		}
+	}
+	return up <= members/2
+}
+
+// mayBeMember also covers a distribution that manages etcd itself, and so has no steps to tell.
+func (l *look) mayBeMember(n *node) bool {
+	if l.Steps.On() {
+		return l.etcd.MayHaveMember(n.ID)
+	}
+	return !l.EtcdElsewhere && n.record.Phase != Gone && !n.Lifecycle.InWarmPool()
+}
+
+// staysUp reports whether the node's member can be counted on to go on voting.
+func (n *node) staysUp() bool {
+	ending := n.record.Phase == Gone || n.record.Phase.terminating() && !n.isBlocked() || n.SpotNotice
+	return n.Power == snapshot.Running && !n.unhealthy() && !ending && n.record.Member.State != etcd.NotVoting
+}
