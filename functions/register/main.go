@@ -6,11 +6,11 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 )
 
 func main() {
-	e, err := engine.FromEnvironment()
+	e, err := reconcile.FromEnvironment()
 	if err != nil {
 		log.Fatal(err)
 	}

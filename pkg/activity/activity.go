@@ -6,7 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/serving"
 )
 
@@ -45,7 +45,7 @@ type Cluster struct {
 
 // Planned is an action of package member or package balancer.
 type Planned interface {
-	Change() member.Change
+	Change() plan.Change
 }
 
 // Result is how AWS answered an action. The values appear in the log.
@@ -62,7 +62,7 @@ const (
 // Action is a write that was sent to AWS.
 type Action struct {
 	Cluster Cluster
-	Change  member.Change
+	Change  plan.Change
 	// Planned has the details that Change only describes.
 	Planned Planned
 	Result  Result

@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 )
 
 func TestTheLogKeepsItsReleasedFields(t *testing.T) {
 	prod := Cluster{Name: "prod", SpecVersion: 2}
-	register := member.Change{Verb: "register", Resource: "target-group/api", New: "i-1:6443"}
+	register := plan.Change{Verb: "register", Resource: "target-group/api", New: "i-1:6443"}
 	for _, c := range []struct {
 		record Record
 		want   string

@@ -11,8 +11,8 @@ import (
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/serving"
 	"github.com/fairlead/fairlead/pkg/text"
 )
@@ -35,7 +35,7 @@ type Input struct {
 	StoredAt time.Time
 
 	Findings  []finding.Finding
-	Members   member.Input
+	Members   node.Input
 	Balancers []balancer.Summary
 }
 

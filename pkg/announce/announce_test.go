@@ -14,9 +14,10 @@ import (
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/serving"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 var prod = names.Cluster{Deployment: names.Default, Name: "prod"}
@@ -41,25 +42,25 @@ func (s *story) pass(in Input, want ...events.DetailType) []events.Published {
 }
 
 // serves is one running node, which an ip target group knows by its address.
-func serves(health member.Health) Input {
-	in := member.Input{Cluster: prod, Now: time.Unix(1, 0)}
+func serves(health snapshot.Health) Input {
+	in := node.Input{Cluster: prod, Now: time.Unix(1, 0)}
 	in.Spec.Nodes.InstanceIDs, in.Spec.Nodes.Max = []string{"i-1"}, 9
-	in.Snapshot = member.Snapshot{
-		Groups:    member.Is([]member.Group{}),
-		Instances: member.Is([]member.Instance{{ID: "i-1", IPv4: "10.0.0.4", Power: member.Running, Tags: map[string]string{names.TagAllow: "fairlead"}}}),
-		Pools:     []member.Pool{{Exists: member.Is(true), ByIP: true, Targets: member.Is([]member.Target{{ID: "10.0.0.4", Health: health}})}},
+	in.Snapshot = snapshot.Members{
+		Groups:    snapshot.Is([]snapshot.Group{}),
+		Instances: snapshot.Is([]snapshot.Instance{{ID: "i-1", IPv4: "10.0.0.4", Power: snapshot.Running, Tags: map[string]string{names.TagAllow: "fairlead"}}}),
+		Pools:     []snapshot.Pool{{Exists: snapshot.Is(true), ByIP: true, Targets: snapshot.Is([]snapshot.Target{{ID: "10.0.0.4", Health: health}})}},
 	}
 	return Input{Members: in}
 }
 
 func TestANodeJoinsWhenHealthyAndLeavesWhenDraining(t *testing.T) {
 	s := &story{T: t}
-	s.pass(serves(member.Initial))
-	s.pass(serves(member.Healthy), events.NodeJoined)
-	s.pass(serves(member.Unhealthy))
+	s.pass(serves(snapshot.Initial))
+	s.pass(serves(snapshot.Healthy), events.NodeJoined)
+	s.pass(serves(snapshot.Unhealthy))
 	s.pass(Input{Partial: true})
-	s.pass(serves(member.Healthy))
-	drained := serves(member.Draining)
+	s.pass(serves(snapshot.Healthy))
+	drained := serves(snapshot.Draining)
 	drained.Members.Snapshot.Instances.Value[0].Tags[names.TagExclude] = "true"
 	if left := *s.pass(drained, events.NodeLeft)[0].Detail.Node; left != (events.NodeDetail{ID: "i-1", Reason: "it is tagged fairlead:exclude"}) {
 		t.Errorf("it left as %+v", left)
@@ -69,8 +70,8 @@ func TestANodeJoinsWhenHealthyAndLeavesWhenDraining(t *testing.T) {
 
 func TestANodeThatServesAtTheFirstLookDoesNotJoin(t *testing.T) {
 	s := &story{T: t}
-	s.pass(serves(member.Healthy))
-	s.pass(serves(member.Draining), events.NodeLeft)
+	s.pass(serves(snapshot.Healthy))
+	s.pass(serves(snapshot.Draining), events.NodeLeft)
 }
 
 func TestAFindingIsOneWhateverItsCauseAndNoFailedReadEndsIt(t *testing.T) {
@@ -142,11 +143,11 @@ func TestTheManualHasEachFieldOfEachEvent(t *testing.T) {
 		t.Fatal(err)
 	}
 	s, invalid := &story{T: t}, []finding.Finding{finding.New(finding.SpecInvalid, "parameter/x", "no")}
-	s.pass(serves(member.Initial))
+	s.pass(serves(snapshot.Initial))
 	s.pass(migrating(balancer.Switching), events.MigrationPhaseChanged)
 	for _, e := range slices.Concat(
 		s.pass(migrating(balancer.Holding), events.MigrationPhaseChanged),
-		s.pass(serves(member.Healthy), events.NodeJoined), s.pass(serves(member.Draining), events.NodeLeft),
+		s.pass(serves(snapshot.Healthy), events.NodeJoined), s.pass(serves(snapshot.Draining), events.NodeLeft),
 		s.pass(Input{Stored: 2, StoredAt: time.Unix(2, 0), Findings: invalid}, events.SpecRefused, events.FindingStarted),
 		s.pass(Input{Accepted: 3, VerdictBefore: serving.Serving, Verdict: serving.Down, VerdictReason: "why"}, events.SpecAccepted, events.FindingEnded, events.VerdictChanged),
 	) {

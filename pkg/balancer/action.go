@@ -1,7 +1,7 @@
 package balancer
 
 import (
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -11,19 +11,19 @@ import (
 //
 //sumtype:decl
 type Action interface {
-	Change() member.Change
+	Change() plan.Change
 	balancerAction()
 }
 
 // described carries an action's description, which the rule that plans it knows best.
-type described struct{ change member.Change }
+type described struct{ change plan.Change }
 
 // Change implements Action.
-func (d described) Change() member.Change { return d.change }
-func (described) balancerAction()         {}
+func (d described) Change() plan.Change { return d.change }
+func (described) balancerAction()       {}
 
 func change(verb resource.Verb, id resource.ID, old, new string) described {
-	return described{member.Change{Verb: string(verb), Resource: id.String(), Old: old, New: new}}
+	return described{plan.Change{Verb: string(verb), Resource: id.String(), Old: old, New: new}}
 }
 
 func (d described) cuts(cuts bool) described {
@@ -186,7 +186,7 @@ type RecordEdit struct {
 // launches would otherwise fail.
 type Detach struct {
 	described
-	member.Attachment
+	plan.Attachment
 }
 
 // Publish writes an endpoint or outputs parameter. An empty Value deletes it.

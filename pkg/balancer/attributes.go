@@ -10,8 +10,9 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -58,7 +59,7 @@ func listenerAttributes(b spec.LoadBalancer, l spec.Listener) map[string]string 
 // attributePlanner plans the attributes of one balancer, target group or listener.
 type attributePlanner struct {
 	ref  Ref
-	live member.Known[map[string]string]
+	live snapshot.Known[map[string]string]
 	// entry keeps, under scope, the values to go back to.
 	entry *Entry
 	scope string
@@ -110,7 +111,7 @@ func (p attributePlanner) set(want map[string]string) bool {
 		}
 	}
 	if len(values) > 0 {
-		d := change(resource.SetAttributes, p.ref.id(), member.Pairs(old), member.Pairs(values))
+		d := change(resource.SetAttributes, p.ref.id(), plan.Pairs(old), plan.Pairs(values))
 		p.out.do(SetAttributes{d.cuts(values[attribute.CrossZone] == "false"), p.ref, values})
 	}
 	return len(values) == 0

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 )
 
@@ -35,7 +35,7 @@ func found(code finding.Code, id resource.ID, cause string, args ...any) finding
 }
 
 func (out *builder) waitUntil(a Action, waitFor string, until time.Time) {
-	out.plan.Waiting = append(out.plan.Waiting, member.Wait{Change: a.Change(), For: waitFor, Until: until})
+	out.plan.Waiting = append(out.plan.Waiting, plan.Wait{Change: a.Change(), For: waitFor, Until: until})
 }
 
 // after plans the action now if there is nothing to wait for, and otherwise lists it as waiting.
@@ -76,22 +76,22 @@ func (out *builder) restartTimer(key string) { out.restarted = append(out.restar
 
 // finish puts the plan in an order that does not depend on that of AWS's answers.
 func (out *builder) finish(someReadFailed bool) Plan {
-	plan := out.plan
-	slices.SortFunc(plan.Actions, func(a, b Action) int { return a.Change().Compare(b.Change()) })
-	plan.Actions = slices.CompactFunc(plan.Actions, func(a, b Action) bool { return a.Change() == b.Change() })
-	slices.SortStableFunc(plan.Waiting, func(a, b member.Wait) int { return a.Compare(b.Change) })
+	result := out.plan
+	slices.SortFunc(result.Actions, func(a, b Action) int { return a.Change().Compare(b.Change()) })
+	result.Actions = slices.CompactFunc(result.Actions, func(a, b Action) bool { return a.Change() == b.Change() })
+	slices.SortStableFunc(result.Waiting, func(a, b plan.Wait) int { return a.Compare(b.Change) })
 	if someReadFailed {
 		// A rule that could not run has not kept its timer, and a failed read must not restart a wait.
 		kept := out.timers.stored.Current(out.timers.now)
-		maps.Copy(kept.Started, plan.Holds.Started)
-		maps.Copy(kept.Changes, plan.Holds.Changes)
-		maps.Copy(kept.Trials, plan.Holds.Trials)
+		maps.Copy(kept.Started, result.Holds.Started)
+		maps.Copy(kept.Changes, result.Holds.Changes)
+		maps.Copy(kept.Trials, result.Holds.Trials)
 		for _, key := range out.restarted {
 			delete(kept.Started, key)
 		}
-		plan.Holds = kept
+		result.Holds = kept
 	}
-	return plan
+	return result
 }
 
 // need asks for costly reads. The plan is made again once they are in the snapshot.

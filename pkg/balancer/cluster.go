@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -22,7 +21,7 @@ type clusterPlanner struct {
 
 func newClusterPlanner(in Input) *clusterPlanner {
 	c := &clusterPlanner{
-		in: in, nodes: nodes{member.Select(in.Members)}, out: newBuilder(timers{in.Holds, in.Now}),
+		in: in, nodes: nodes{in.Members.Roster()}, out: newBuilder(timers{in.Holds, in.Now}),
 	}
 	for _, e := range in.entries() {
 		c.balancers = append(c.balancers, newManaged(in, e))

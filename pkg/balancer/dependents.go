@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // dependentFinder finds what would break with a balancer or a record, and is not the cluster's to delete.
 type dependentFinder struct {
-	found member.Known[snapshot.Dependents]
+	found snapshot.Known[snapshot.Dependents]
 	// records are fresher than the search of the hosted zones, for the names that they have.
 	records snapshot.Records
 }

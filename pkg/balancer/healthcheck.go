@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -45,7 +44,7 @@ type healthCheckPlanner struct {
 func (t Trial) state(group *snapshot.TargetGroup, want spec.HealthCheck, revision string, now time.Time) checkState {
 	live, over := group.HealthCheck, !now.Before(t.ends())
 	noneHealthy := healthy(group.Targets) == 0
-	failing := noneHealthy && member.Count(group.Targets.Value, member.Unhealthy) > 0
+	failing := noneHealthy && snapshot.Count(group.Targets.Value, snapshot.Unhealthy) > 0
 	switch undone := t.UndoneIn != ""; {
 	case t.UndoneIn == revision:
 		return checkUndone

@@ -2,9 +2,9 @@ package balancer
 
 import (
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -50,7 +50,7 @@ func (c kubeletChecker) shutOutOfAll(kept []*managed, matches func(spec.Listener
 }
 
 // shutOut checks the address from which the balancer would see the node.
-func (c kubeletChecker) shutOut(b *managed, port int32, n member.Node) (finding.Finding, bool) {
+func (c kubeletChecker) shutOut(b *managed, port int32, n roster.Node) (finding.Finding, bool) {
 	path, id := reach.Of(b.aws, b.live).Walk(port), b.listenerID(port)
 	address := reach.Address(n.Instance, false)
 	match, seenAs := path.AdmitsNode(n.Instance, reach.Host(address))

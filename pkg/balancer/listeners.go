@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -105,7 +104,7 @@ func (p listenerPlanner) move(w wantedListener, waitFor string, temporaryPorts [
 	switch {
 	case w.live.TargetGroup != "" && (old == nil || !old.Targets.OK), !w.group.Targets.OK, !p.nodes.Complete:
 		p.out.after("a read of both target groups", set)
-	case old != nil && len(old.Targets.Value) == member.Count(old.Targets.Value, member.Draining): // nothing to break
+	case old != nil && len(old.Targets.Value) == snapshot.Count(old.Targets.Value, snapshot.Draining): // nothing to break
 		p.out.after(waitFor, set)
 	case have >= need:
 		p.out.do(set)

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -38,7 +38,7 @@ func (p nodeRulePlanner) plan(balancerGroups []string, ports []nodePort, mayRevo
 		case !exists:
 			p.out.report(found(finding.SourceUnresolved, resource.SecurityGroup.Named(id), "nodes.securityGroup names it, but it does not exist"))
 		case !b.cluster.Deployment.Allowed(g.Tags):
-			p.out.report(member.NoConsent(b.cluster, nodeGroupRef(g).Resource))
+			p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource))
 		default:
 			b.entry.NodeGroups = add(b.entry.NodeGroups, id)
 			if p.out.authorize(nodeGroupRef(g), g.Rules, want) {
@@ -104,7 +104,7 @@ func (p nodeRulePlanner) revokeAllBut(kept []snapshot.Rule) {
 			switch wanted := slices.ContainsFunc(kept, r.Same); {
 			case wanted && named:
 			case !b.cluster.Deployment.Allowed(g.Tags):
-				p.out.report(member.NoConsent(b.cluster, nodeGroupRef(g).Resource))
+				p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource))
 			case wanted && p.reliedOn(g, r):
 				p.out.report(found(finding.RemovalBlocked, nodeGroupRef(g).id(), "it keeps the rule %s: nothing else lets %s reach the nodes", r, b.id()).
 					WithRemedy("put the group back in nodes.securityGroup, or admit the balancer by a rule of your own that names its security group or a CIDR"))
@@ -139,13 +139,13 @@ func (p nodeRulePlanner) reliedOn(g snapshot.SecurityGroup, r snapshot.Rule) boo
 	ports, _ := b.nodePorts(nil)
 	ports = filter(ports, func(to nodePort) bool { return to.port == r.From })
 	preserves := slices.ContainsFunc(b.want.Listeners, func(l spec.Listener) bool { return l.PreserveClientIP && r.Opens(l.TargetPort) })
-	return !p.nodes.Complete || slices.ContainsFunc(p.nodes.Nodes, func(n member.Node) bool {
+	return !p.nodes.Complete || slices.ContainsFunc(p.nodes.Nodes, func(n roster.Node) bool {
 		// The balancer's rules stay on a node only if it has a security group that the spec still names.
 		keepsOurs := slices.ContainsFunc(p.named, func(id string) bool { return slices.Contains(n.SecurityGroups, id) })
 		left := slices.DeleteFunc(reach.RulesOf(p.b.aws, n.SecurityGroups...).Inbound(r.From), func(other snapshot.Rule) bool { return p.owns(other) && !keepsOurs })
 		// Only a rule that names the balancer's group is sure to admit clients whose addresses are preserved.
 		open := left.NameGroup(b.live.SecurityGroups) || !preserves && all(ports, func(to nodePort) bool { return reach.Of(b.aws, b.live).AdmittedBy(left, to.port, to.ipv6).Sure })
-		return n.Power != member.Dead && slices.Contains(n.SecurityGroups, g.ID) && !open
+		return n.Power != snapshot.NotRunning && slices.Contains(n.SecurityGroups, g.ID) && !open
 	})
 }
 

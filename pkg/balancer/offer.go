@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -86,7 +85,7 @@ func listenerOffer(path reach.Path) offer {
 // portsInUse are those of the healthy targets, which may each be registered on another port than their target group's.
 func portsInUse(g *snapshot.TargetGroup) (ports []int32) {
 	for _, t := range g.Targets.Value {
-		if t.Health == member.Healthy {
+		if t.Health == snapshot.Healthy {
 			ports = add(ports, cmp.Or(t.Port, g.Port))
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -24,7 +24,7 @@ type outputs struct {
 type parameterPlanner struct {
 	b          *managed
 	balancers  balancers
-	parameters member.Known[map[string]string]
+	parameters snapshot.Known[map[string]string]
 	out        *builder
 }
 

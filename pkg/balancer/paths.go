@@ -2,9 +2,9 @@ package balancer
 
 import (
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -43,7 +43,7 @@ func (p pathChecker) findings() (list []finding.Finding) {
 // nodesAdmitClients reports whether the nodes would let a listener's clients in under their own addresses.
 func (p pathChecker) nodesAdmitClients(l spec.Listener) bool {
 	path := reach.Of(p.b.aws, p.b.live).Walk(l.Port)
-	return p.nodes.Complete && p.b.aws.SecurityGroups.OK && all(p.nodes.running(), func(n member.Node) bool {
+	return p.nodes.Complete && p.b.aws.SecurityGroups.OK && all(p.nodes.running(), func(n roster.Node) bool {
 		return all(path.Deliver(n.Instance, reach.TrafficOf(l)), func(c reach.Crossing) bool { return c.Gate != reach.ClientsIn || c.Passes() })
 	})
 }

@@ -4,18 +4,18 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // peeredRanges lists the address ranges of the nodes' VPCs other than the balancer's. Only ip targets can be there.
-func (c *clusterPlanner) peeredRanges(b *managed) (ranges member.Known[[]netip.Prefix]) {
+func (c *clusterPlanner) peeredRanges(b *managed) (ranges snapshot.Known[[]netip.Prefix]) {
 	if !slices.ContainsFunc(b.want.Listeners, func(l spec.Listener) bool { return l.TargetType == spec.IPTarget }) &&
 		!slices.ContainsFunc(b.entry.Slots, func(slot Slot) bool {
 			group, _ := b.targetGroup(slot.Name)
 			return group != nil && group.TargetType == spec.IPTarget
 		}) {
-		return member.Is[[]netip.Prefix](nil)
+		return snapshot.Is[[]netip.Prefix](nil)
 	}
 	var vpcs []string
 	for _, n := range c.nodes.Nodes {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -103,7 +103,7 @@ func (m *migration) progress() progress {
 	case m.spec.Revert && old.presence != absent:
 		return m.whileRevertIsSet()
 	case old.presence == foreign:
-		return at(Building, "consent to use the old balancer", member.NoConsent(next.cluster, old.Resource))
+		return at(Building, "consent to use the old balancer", roster.NoConsent(next.cluster, old.Resource))
 	case !m.switched() || old.presence == absent: // if it is absent, a record still points at where it was
 		return m.beforeSwitch()
 	case !m.anyRecord(func(set snapshot.RecordSet) bool { return !next.pointsHere(set) }): // all are on the successor, or there are none

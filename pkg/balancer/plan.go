@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -20,7 +21,7 @@ type Input struct {
 	Revision string
 	Ledger   Ledger
 	Holds    Holds
-	Members  member.Input
+	Members  node.Input
 	Snapshot snapshot.Snapshot
 	// Partial means that some read failed, so a missing action does not mean that nothing is needed.
 	Partial bool
@@ -32,7 +33,7 @@ type Input struct {
 // Plan holds actions that do not depend on each other, and the changes that must wait.
 type Plan struct {
 	Actions  []Action
-	Waiting  []member.Wait
+	Waiting  []plan.Wait
 	Findings []finding.Finding
 	// Ledger and Holds must be stored before the actions are carried out.
 	Ledger    Ledger

@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // A pool is a target group or a Classic balancer: something that an Auto Scaling group can have attached.
@@ -17,22 +18,22 @@ const openConnections = time.Hour
 
 // attachments are all the Auto Scaling groups in the account, which are read only when a plan needs them.
 type attachments struct {
-	groups     member.Known[[]member.Group]
+	groups     snapshot.Known[[]snapshot.Group]
 	deployment names.Deployment
 }
 
 // users lists the Auto Scaling groups that have the pool attached.
-func (a attachments) users(pool Ref) []member.Group {
-	return filter(a.groups.Value, func(g member.Group) bool { return slices.Contains(g.Attached, pool.ID) })
+func (a attachments) users(pool Ref) []snapshot.Group {
+	return filter(a.groups.Value, func(g snapshot.Group) bool { return slices.Contains(g.Attached, pool.ID) })
 }
 
-func (a attachments) withoutConsent(pool Ref) []member.Group {
-	return filter(a.users(pool), func(g member.Group) bool { return !a.deployment.Allowed(g.Tags) })
+func (a attachments) withoutConsent(pool Ref) []snapshot.Group {
+	return filter(a.users(pool), func(g snapshot.Group) bool { return !a.deployment.Allowed(g.Tags) })
 }
 
 func (a attachments) detached(pool Ref) bool { return a.groups.OK && len(a.users(pool)) == 0 }
 
-func (a attachments) needsConsent(g member.Group, cause string, args ...any) finding.Finding {
+func (a attachments) needsConsent(g snapshot.Group, cause string, args ...any) finding.Finding {
 	return found(finding.ConsentMissing, resource.AutoScalingGroup.Named(g.Name), cause, args...).
 		WithRemedy("detach it, or tag the group %s=%s", names.TagAllow, a.deployment)
 }
@@ -67,7 +68,7 @@ func (p poolDeleter) detach(pool Ref) {
 	}
 	for _, g := range p.users(pool) {
 		d := change(resource.Detach, resource.AutoScalingGroup.Named(g.Name), pool.Resource, "")
-		p.out.do(Detach{d, member.Attachment{Group: g.Name, Pool: pool.ID, Classic: pool.Kind == KindClassic}})
+		p.out.do(Detach{d, plan.Attachment{Group: g.Name, Pool: pool.ID, Classic: pool.Kind == KindClassic}})
 	}
 }
 

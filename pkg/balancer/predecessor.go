@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -36,9 +35,9 @@ func (old predecessor) ports() (ports []int32) {
 }
 
 // targets are those behind a port. listens is false if clients can't use it.
-func (old predecessor) targets(port int32) (_ member.Known[[]member.Target], listens bool) {
+func (old predecessor) targets(port int32) (_ snapshot.Known[[]snapshot.Target], listens bool) {
 	if !slices.Contains(old.ports(), port) {
-		return member.Known[[]member.Target]{}, false
+		return snapshot.Known[[]snapshot.Target]{}, false
 	}
 	return old.live.Walk(port).Targets, true
 }

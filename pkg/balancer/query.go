@@ -5,16 +5,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/targets"
 )
 
 // Query is what to read for a cluster's snapshots.
 type Query struct {
 	Cluster   names.Cluster
-	Pools     []member.PoolRef
+	Pools     []snapshot.PoolRef
 	Balancers []string
 	// ListenerAttributes are the balancers whose listeners' attributes matter: each costs a call.
 	ListenerAttributes []string
@@ -38,17 +39,17 @@ func FilterKey(filters []spec.Filter) string { return fmt.Sprintf("%q", filters)
 func (in Input) Query() Query {
 	q := Query{Cluster: in.Cluster, VPC: in.Spec.VPC, SecurityGroups: slices.Clone(in.Spec.Nodes.SecurityGroups)}
 	q.NATGateways = len(in.Spec.External) == 0 && slices.ContainsFunc(in.Spec.LoadBalancers, func(b spec.LoadBalancer) bool { return b.Scheme == spec.InternetFacing })
-	q.Pools = member.ExternalPools(in.Spec, in.Members.Ledger.External)
+	q.Pools = targets.ExternalPools(in.Spec, in.Members.Ledger.External)
 	for _, e := range in.entries() {
 		q.Balancers = add(q.Balancers, e.AWSName)
 		q.SecurityGroups = add(q.SecurityGroups, e.NodeGroups...)
 		q.Records = add(q.Records, e.Records...)
 		attach := in.Spec.Preset.IsKops() && slices.ContainsFunc(in.Spec.LoadBalancers, func(b spec.LoadBalancer) bool { return b.Name == e.Name && !b.Detach })
 		for _, slot := range e.Slots {
-			q.pool(member.PoolRef{Key: slot.Name, Attach: attach, JustMade: in.Holds.justMadeAt(resource.TargetGroup.Named(slot.Name), in.Now)})
+			q.pool(snapshot.PoolRef{Key: slot.Name, Attach: attach, JustMade: in.Holds.justMadeAt(resource.TargetGroup.Named(slot.Name), in.Now)})
 		}
 		for _, arn := range e.Inherited {
-			q.pool(member.PoolRef{Role: member.Replaced, Key: arn, Port: e.InheritedPorts[arn]})
+			q.pool(snapshot.PoolRef{Role: snapshot.Replaced, Key: arn, Port: e.InheritedPorts[arn]})
 		}
 		for _, name := range append([]string{e.Name}, e.Endpoints...) {
 			q.Parameters = add(q.Parameters, parameterPath(in.Cluster, names.Endpoints, name))
@@ -64,8 +65,8 @@ func (in Input) Query() Query {
 	return q
 }
 
-func (q *Query) pool(ref member.PoolRef) {
-	if !slices.ContainsFunc(q.Pools, func(r member.PoolRef) bool { return r.Key == ref.Key && r.Classic == ref.Classic }) {
+func (q *Query) pool(ref snapshot.PoolRef) {
+	if !slices.ContainsFunc(q.Pools, func(r snapshot.PoolRef) bool { return r.Key == ref.Key && r.Classic == ref.Classic }) {
 		q.Pools = append(q.Pools, ref)
 	}
 }
@@ -96,7 +97,7 @@ func (q *Query) balancer(in Input, b spec.LoadBalancer) {
 	case isOwn:
 		q.Migrating = add(q.Migrating, own.AWSName)
 	case r.Classic != "":
-		q.pool(member.PoolRef{Role: member.Replaced, Key: r.Classic, Classic: true})
+		q.pool(snapshot.PoolRef{Role: snapshot.Replaced, Key: r.Classic, Classic: true})
 	case in.ownPredecessor(b) == "":
 		q.Balancers, q.Migrating = add(q.Balancers, r.LoadBalancer), add(q.Migrating, r.LoadBalancer)
 	}

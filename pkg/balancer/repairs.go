@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 
 // Repair is a change that was made, as remembered for an hour.
 type Repair struct {
-	member.Change
+	plan.Change
 	At time.Time `json:"at"`
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -16,7 +15,7 @@ import (
 type securityPlanner struct {
 	b         *managed
 	network   *snapshot.Network
-	peered    member.Known[[]netip.Prefix]
+	peered    snapshot.Known[[]netip.Prefix]
 	nodeRules nodeRulePlanner
 	out       *builder
 }

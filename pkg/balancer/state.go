@@ -2,7 +2,7 @@ package balancer
 
 import (
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -35,23 +35,23 @@ func goalFor(state spec.State, listed bool) goal {
 }
 
 // onlyReportIfPaused turns each change into a finding. The timers go, so each starts afresh when the pause ends.
-func onlyReportIfPaused(in Input, plan Plan) Plan {
+func onlyReportIfPaused(in Input, made Plan) Plan {
 	if in.Spec.State != spec.Paused && in.Spec.State != spec.Frozen {
-		return plan
+		return made
 	}
-	report := func(c member.Change) {
-		plan.Findings = append(plan.Findings, finding.New(finding.Drift, c.Resource, "%s, so not done: %s", in.Spec.State, c))
+	report := func(c plan.Change) {
+		made.Findings = append(made.Findings, finding.New(finding.Drift, c.Resource, "%s, so not done: %s", in.Spec.State, c))
 	}
-	for _, a := range plan.Actions {
+	for _, a := range made.Actions {
 		report(a.Change())
 	}
-	for _, w := range plan.Waiting {
+	for _, w := range made.Waiting {
 		if !resource.Verb(w.Verb).OnlyReads() {
 			report(w.Change)
 		}
 	}
-	plan.Actions, plan.Waiting, plan.Needs, plan.Ledger = nil, nil, Needs{}, in.Ledger
-	plan.Holds = in.Holds.Current(in.Now)
-	clear(plan.Holds.Started)
-	return plan
+	made.Actions, made.Waiting, made.Needs, made.Ledger = nil, nil, Needs{}, in.Ledger
+	made.Holds = in.Holds.Current(in.Now)
+	clear(made.Holds.Started)
+	return made
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -124,7 +123,7 @@ func (c subnetChooser) usable(match func(snapshot.Subnet) bool) []snapshot.Subne
 func (c subnetChooser) prefer(a, b snapshot.Subnet) int {
 	// What the owner has said outranks a guess: a subnet that only looks right may be for pods, and routed nowhere.
 	merits := func(s snapshot.Subnet) []bool {
-		ofNodes := slices.ContainsFunc(c.nodes.Groups, func(g member.Group) bool { return slices.Contains(g.Subnets, s.ID) })
+		ofNodes := slices.ContainsFunc(c.nodes.Groups, func(g snapshot.Group) bool { return slices.Contains(g.Subnets, s.ID) })
 		return []bool{c.inUse(s.ID), c.hasRoleTag(s), ofNodes, s.Public == (c.b.scheme() == spec.InternetFacing), !podRange.Overlaps(s.CIDR)}
 	}
 	better := slices.CompareFunc(merits(a), merits(b), func(x, y bool) int {

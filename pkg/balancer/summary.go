@@ -3,7 +3,6 @@ package balancer
 import (
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
@@ -20,9 +19,9 @@ type Summary struct {
 
 // Port is a listener and its targets.
 type Port struct {
-	Port        int32           `json:"port"`
-	TargetGroup string          `json:"targetGroup"`
-	Targets     []member.Target `json:"targets"`
+	Port        int32             `json:"port"`
+	TargetGroup string            `json:"targetGroup"`
+	Targets     []snapshot.Target `json:"targets"`
 }
 
 func (b *managed) summary(records snapshot.Records) Summary {
@@ -33,7 +32,7 @@ func (b *managed) summary(records snapshot.Records) Summary {
 		}
 	}
 	for _, l := range b.clientListeners() {
-		port := Port{Port: l.Port, Targets: []member.Target{}}
+		port := Port{Port: l.Port, Targets: []snapshot.Target{}}
 		if group := b.behind(l.Port); group != nil {
 			port.TargetGroup, port.Targets = group.Name, append(port.Targets, group.Targets.Value...)
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
@@ -14,7 +13,7 @@ import (
 // migrationPlanner plans the writes of a migration's phase.
 type migrationPlanner struct {
 	m          *migration
-	parameters member.Known[map[string]string]
+	parameters snapshot.Known[map[string]string]
 	deleter    poolDeleter
 	out        *builder
 }

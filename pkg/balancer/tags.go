@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -114,7 +114,7 @@ func (out *builder) tag(ref Ref, live, want map[string]string) {
 		}
 	}
 	if len(values) > 0 {
-		out.do(Tag{change(resource.Tag, ref.id(), member.Pairs(old), member.Pairs(values)), ref, values})
+		out.do(Tag{change(resource.Tag, ref.id(), plan.Pairs(old), plan.Pairs(values)), ref, values})
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -57,7 +56,7 @@ func (b *managed) wantedListeners(nodes nodes) (wanted []wantedListener) {
 
 // mustLeave reports whether detach rules a target group out. Detaching it in place would deregister every node at once.
 func (b *managed) mustLeave(group *snapshot.TargetGroup, nodes nodes) bool {
-	return b.want.Detach && slices.ContainsFunc(nodes.Groups, func(g member.Group) bool { return slices.Contains(g.Attached, group.ARN) })
+	return b.want.Detach && slices.ContainsFunc(nodes.Groups, func(g snapshot.Group) bool { return slices.Contains(g.Attached, group.ARN) })
 }
 
 // newGroupName is the derived name, or the next in a series if that target group is the one to leave, as after a release.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -42,7 +42,7 @@ type world struct {
 	// Entries are the spec's loadBalancers, by name, so that a case can change one field of one.
 	Entries map[string]tree `yaml:"loadBalancers"`
 
-	Nodes          map[string]node
+	Nodes          map[string]testNode
 	Groups         map[string]scalingGroup `yaml:"autoScalingGroups"`
 	Subnets        map[string]subnet
 	NATGateways    []string `yaml:"natGateways"`
@@ -74,9 +74,9 @@ type world struct {
 	HandedOver bool `yaml:"handedOver"`
 }
 
-type node struct {
+type testNode struct {
 	Zone           string
-	Lifecycle      member.Lifecycle
+	Lifecycle      snapshot.Lifecycle
 	PublicIP       string   `yaml:"publicIP"`
 	SecurityGroups []string `yaml:"securityGroups"`
 }
@@ -132,7 +132,7 @@ type classic struct {
 	Listeners      []string
 	IdleTimeout    time.Duration `yaml:"idleTimeout"`
 	SecurityGroups []string      `yaml:"securityGroups"`
-	Targets        map[string]member.Health
+	Targets        map[string]snapshot.Health
 }
 
 type targetGroup struct {
@@ -144,7 +144,7 @@ type targetGroup struct {
 	Protocol   spec.Protocol
 	Check      string // the health check's path, or none for TCP
 	Attributes words
-	Targets    map[string]member.Health
+	Targets    map[string]snapshot.Health
 }
 
 type securityGroup struct {
@@ -192,11 +192,11 @@ func (o owner) tags() words {
 
 func (w world) wasRead(id any) bool { return !slices.Contains(w.Unread, fmt.Sprint(id)) }
 
-func known[T any](value T, read bool) member.Known[T] {
+func known[T any](value T, read bool) snapshot.Known[T] {
 	if !read {
-		return member.Known[T]{}
+		return snapshot.Known[T]{}
 	}
-	return member.Is(value)
+	return snapshot.Is(value)
 }
 
 func dnsName(name string) snapshot.Alias {
@@ -226,7 +226,7 @@ func (w world) input(t *testing.T) balancer.Input {
 		Cluster: cluster, Spec: w.parseSpec(t), Revision: "this", Ledger: w.ledger(), Holds: w.holds(),
 		Partial: len(w.Unread) > 0, HandedOver: w.HandedOver, Now: noon,
 	}
-	in.Members = member.Input{Cluster: cluster, Spec: in.Spec, Snapshot: w.members(), Now: noon}
+	in.Members = node.Input{Cluster: cluster, Spec: in.Spec, Snapshot: w.members(), Now: noon}
 	in.Snapshot = w.snapshot(in.Query())
 	w.publish(&in)
 	return in
@@ -283,23 +283,23 @@ func check(path string) spec.HealthCheck {
 	return c
 }
 
-func (w world) members() member.Snapshot {
-	var groups []member.Group
+func (w world) members() snapshot.Members {
+	var groups []snapshot.Group
 	for _, name := range keys(w.Groups) {
 		g := w.Groups[name]
-		groups = append(groups, member.Group{
-			Name: name, Tags: g.tags(), Subnets: g.Subnets, Attached: g.Attached, Members: map[string]member.Lifecycle{}, Hooks: member.Is([]member.Hook{}),
+		groups = append(groups, snapshot.Group{
+			Name: name, Tags: g.tags(), Subnets: g.Subnets, Attached: g.Attached, Members: map[string]snapshot.Lifecycle{}, Hooks: snapshot.Is([]snapshot.Hook{}),
 		})
 	}
-	var instances []member.Instance
+	var instances []snapshot.Instance
 	for i, id := range keys(w.Nodes) {
 		n := w.Nodes[id]
 		groups[0].Members[id] = cmp.Or(n.Lifecycle, "InService")
-		instances = append(instances, member.Instance{
-			ID: id, Power: member.Running, Zone: n.Zone, VPC: vpc, IPv4: fmt.Sprintf("10.0.%d.10", i), SecurityGroups: n.SecurityGroups, PublicIPv4: n.PublicIP,
+		instances = append(instances, snapshot.Instance{
+			ID: id, Power: snapshot.Running, Zone: n.Zone, VPC: vpc, IPv4: fmt.Sprintf("10.0.%d.10", i), SecurityGroups: n.SecurityGroups, PublicIPv4: n.PublicIP,
 		})
 	}
-	return member.Snapshot{Groups: member.Is(groups), Instances: known(instances, w.wasRead(resource.Instances))}
+	return snapshot.Members{Groups: snapshot.Is(groups), Instances: known(instances, w.wasRead(resource.Instances))}
 }
 
 func (w world) snapshot(q balancer.Query) snapshot.Snapshot {
@@ -362,7 +362,7 @@ func (w world) dependents() snapshot.Dependents {
 // publish gives the parameters that the world does not list the values that the planner wants for them.
 func (w world) publish(in *balancer.Input) {
 	values := words{}
-	in.Snapshot.Parameters = member.Is(values)
+	in.Snapshot.Parameters = snapshot.Is(values)
 	for name, b := range w.ELBs {
 		if b.Of != "" {
 			values[cluster.Deployment.Parameter(names.Endpoints, cluster.Name, name)] = dnsName(name).DNSName
@@ -440,7 +440,7 @@ func (w world) balancer(name string, b elb) *snapshot.Balancer {
 	for _, port := range keys(b.Listeners) {
 		l := b.Listeners[port]
 		listener := snapshot.Listener{
-			ARN: fmt.Sprint(name, ":", port), Tags: words{}, Attributes: member.Is(words{attribute.TCPIdleTimeout: "350"}),
+			ARN: fmt.Sprint(name, ":", port), Tags: words{}, Attributes: snapshot.Is(words{attribute.TCPIdleTimeout: "350"}),
 			ListenerSettings: snapshot.ListenerSettings{Port: port, Protocol: cmp.Or(l.Protocol, spec.TCP), TargetGroup: l.To}, ALPNPolicy: l.ALPN, MutualTLS: l.MutualTLS,
 		}
 		if len(l.Certificates) > 0 {
@@ -462,9 +462,9 @@ func (w world) balancer(name string, b elb) *snapshot.Balancer {
 	return live
 }
 
-func targets(health map[string]member.Health, port int32) (list []member.Target) {
+func targets(health map[string]snapshot.Health, port int32) (list []snapshot.Target) {
 	for _, id := range keys(health) {
-		list = append(list, member.Target{ID: id, Port: port, Health: health[id]})
+		list = append(list, snapshot.Target{ID: id, Port: port, Health: health[id]})
 	}
 	return list
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -118,11 +117,11 @@ func (p zonePlanner) leavesListenerWithoutNode(rest []snapshot.Mapping) bool {
 		if group == nil || !group.Targets.OK {
 			return l.TargetGroup != ""
 		}
-		targets, serving := group.Targets.Value, member.Healthy
+		targets, serving := group.Targets.Value, snapshot.Healthy
 		if healthy(group.Targets) == 0 {
-			serving = member.Unhealthy // the balancer fails open
+			serving = snapshot.Unhealthy // the balancer fails open
 		}
-		return member.Count(targets, serving) > 0 && !slices.ContainsFunc(targets, func(t member.Target) bool {
+		return snapshot.Count(targets, serving) > 0 && !slices.ContainsFunc(targets, func(t snapshot.Target) bool {
 			node, _ := p.nodes.Find(t.ID)
 			return t.Health == serving && node.Staying() && slices.ContainsFunc(rest, func(m snapshot.Mapping) bool { return m.Zone == node.Zone })
 		})

@@ -12,13 +12,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/fairlead/fairlead/pkg/activity"
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/logs"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -33,9 +33,9 @@ type account struct {
 	id     names.Deployment
 	where  string // the region in use
 	config aws.Config
-	engine *engine.Engine
+	engine *reconcile.Engine
 	store  *store.Store
-	cloud  *cloud.Client
+	cloud  *awsclient.Client
 	logs   *logs.Client
 }
 
@@ -52,8 +52,8 @@ func (a *app) connect(ctx context.Context) (*account, error) {
 		return nil, errors.New("no AWS region is set; give --region, or set AWS_REGION")
 	}
 	return &account{
-		app: a, id: id, where: cfg.Region, config: cfg, engine: engine.New(cfg, id, slog.New(slog.DiscardHandler)).WithRecorder(activity.RecorderFunc(a.showAction)),
-		store: store.New(cloud.Configure(cfg), id), cloud: cloud.For(cloud.Configure(cfg), id), logs: logs.New(cfg),
+		app: a, id: id, where: cfg.Region, config: cfg, engine: reconcile.New(cfg, id, slog.New(slog.DiscardHandler)).WithRecorder(activity.RecorderFunc(a.showAction)),
+		store: store.New(awsclient.Configure(cfg), id), cloud: awsclient.For(awsclient.Configure(cfg), id), logs: logs.New(cfg),
 	}, nil
 }
 
@@ -91,7 +91,7 @@ type storedSpecs struct {
 	// effective is the spec that Fairlead follows, or is about to. Its text is nil if neither is valid.
 	effective spec.Spec
 	text      []byte
-	// For these two, see engine.Specs.
+	// For these two, see reconcile.Specs.
 	approved bool
 	held     *finding.Finding
 }
@@ -104,7 +104,7 @@ func (t target) specs(ctx context.Context) (storedSpecs, error) {
 	return storedSpecsOf(found[0]), nil
 }
 
-func storedSpecsOf(s engine.Specs) storedSpecs {
+func storedSpecsOf(s reconcile.Specs) storedSpecs {
 	return storedSpecs{s.Stored, s.Accepted, s.Effective, s.Text, s.Approved, s.Held}
 }
 
@@ -117,25 +117,25 @@ func (t target) noSpec() error {
 }
 
 // look plans the cluster with this text, or with the spec in effect if text is nil. Some of its reads may have failed.
-func (t target) look(ctx context.Context, text []byte) (engine.Preview, error) {
+func (t target) look(ctx context.Context, text []byte) (reconcile.Preview, error) {
 	p, err := t.engine.Preview(ctx, t.cluster.Name, text)
 	if _, invalid := errors.AsType[spec.Problems](err); invalid {
 		return p, fmt.Errorf("the spec at %s is not valid, and no earlier one was accepted:\n%w", t.path(names.Specs), err)
-	} else if errors.Is(err, engine.ErrNoSpec) {
+	} else if errors.Is(err, reconcile.ErrNoSpec) {
 		return p, t.noSpec()
 	}
 	return p, failed("reading the cluster's parameters", err)
 }
 
 // preview is a look in which every read succeeded: after a failed read, a missing action would pass for no change.
-func (t target) preview(ctx context.Context, text []byte) (engine.Preview, error) {
+func (t target) preview(ctx context.Context, text []byte) (reconcile.Preview, error) {
 	t.err.Transient("reading AWS for cluster " + t.cluster.Name)
 	defer t.err.Transient("")
 	p, err := t.look(ctx, text)
 	return p, cmp.Or(err, readsFailed(p.Failures))
 }
 
-func readsFailed(failures []cloud.Failure) error {
+func readsFailed(failures []awsclient.Failure) error {
 	if len(failures) == 0 {
 		return nil
 	}
@@ -146,7 +146,7 @@ func readsFailed(failures []cloud.Failure) error {
 	return fmt.Errorf("not everything could be read from AWS:\n%w", errors.Join(errs...))
 }
 
-func (c *account) statuses(ctx context.Context, clusters ...string) ([]engine.Status, error) {
+func (c *account) statuses(ctx context.Context, clusters ...string) ([]reconcile.Status, error) {
 	all, err := c.engine.Statuses(ctx, clusters...)
 	if store.NoTable(err) {
 		return nil, callError{fmt.Sprintf("there is no table %s in %s, so Fairlead is not deployed there under that name; check --region and --deployment", c.id.Table(), c.where), err}
@@ -154,10 +154,10 @@ func (c *account) statuses(ctx context.Context, clusters ...string) ([]engine.St
 	return all, failed("reading the status", err)
 }
 
-func (t target) status(ctx context.Context) (engine.Status, error) {
+func (t target) status(ctx context.Context) (reconcile.Status, error) {
 	all, err := t.statuses(ctx, t.cluster.Name)
 	if err != nil {
-		return engine.Status{}, err
+		return reconcile.Status{}, err
 	}
 	return all[0], nil
 }
@@ -171,12 +171,12 @@ func (t target) write(ctx context.Context, seen store.Revision, text []byte) (st
 	return revision, failed("writing "+t.path(names.Specs), err)
 }
 
-func (c *account) mark(ctx context.Context, marks []cloud.Mark, to *term.Screen) error {
+func (c *account) mark(ctx context.Context, marks []awsclient.Mark, to *term.Screen) error {
 	for _, m := range marks {
 		if err := c.cloud.Mark(ctx, m); err != nil {
 			return failed("tagging "+m.Resource, err)
 		}
-		to.Line("Tagged %s: %s", m.Resource, member.Pairs(m.Tags))
+		to.Line("Tagged %s: %s", m.Resource, plan.Pairs(m.Tags))
 	}
 	return nil
 }
@@ -194,5 +194,5 @@ func failed(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return callError{doing + ": " + cloud.Explain(err), err}
+	return callError{doing + ": " + awsclient.Explain(err), err}
 }

@@ -8,23 +8,23 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cli/adopt"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
 type adopted struct {
 	Cluster string `json:"cluster"`
 	// Balancer is its name in the spec.
-	Balancer string       `json:"balancer"`
-	Spec     string       `json:"spec"`
-	Notes    []string     `json:"notes"`
-	Tagged   []cloud.Mark `json:"tagged"`
+	Balancer string           `json:"balancer"`
+	Spec     string           `json:"spec"`
+	Notes    []string         `json:"notes"`
+	Tagged   []awsclient.Mark `json:"tagged"`
 }
 
 func (a *app) adoptCommand() *cobra.Command {
@@ -116,8 +116,8 @@ func (t target) readForAdoption(ctx context.Context, in *adopt.Input, named stri
 	if !classic {
 		query.Balancers, query.ListenerAttributes = []string{name}, []string{name}
 	}
-	var failures []cloud.Failure
-	if in.Snapshot, failures = t.cloud.Balancers(ctx, t.cloud.Catalog(ctx, query), query, member.Snapshot{}); len(failures) > 0 {
+	var failures []awsclient.Failure
+	if in.Snapshot, failures = t.cloud.Balancers(ctx, t.cloud.Catalog(ctx, query), query, snapshot.Members{}); len(failures) > 0 {
 		return readsFailed(failures)
 	}
 	if in.Live = in.Snapshot.Balancers[name]; in.Live != nil && name != named && in.Live.ARN != named {
@@ -140,7 +140,7 @@ func (t target) readForAdoption(ctx context.Context, in *adopt.Input, named stri
 	}
 	given, _ := in.GivenNodes()
 	_, failures = t.cloud.Supply(ctx, &in.Snapshot, balancer.Needs{Attachments: true})
-	members, more := t.cloud.Nodes(ctx, cloud.NodeQuery{Nodes: given}, in.Pools())
+	members, more := t.cloud.Nodes(ctx, awsclient.NodeQuery{Nodes: given}, in.Pools())
 	in.Instances = members.Instances.Value
 	return readsFailed(append(failures, more...))
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -43,9 +43,9 @@ func TestAnAdoptedSpecKeepsEveryLiveValue(t *testing.T) {
 				if !strings.Contains(adopted.stdout, c.printed) || strings.Contains(adopted.stderr, "can't keep") {
 					o.T.Errorf("adopt gave %+v, want %q and nothing lost", adopted, c.printed)
 				}
-				var p plan
+				var p planReport
 				o.Check(json.Unmarshal([]byte(succeed(adopted.stdout, "plan", "next", "-f", "-", "-o", "json").stdout), &p))
-				others := slices.DeleteFunc(p.Changes, func(c member.Change) bool { return c.Verb == "put-hook" || c.Verb == "publish" })
+				others := slices.DeleteFunc(p.Changes, func(c plan.Change) bool { return c.Verb == "put-hook" || c.Verb == "publish" })
 				if len(others)+len(p.Waiting) > 0 {
 					o.T.Errorf("the plan of\n%shas %v and %v", adopted.stdout, others, p.Waiting)
 				}

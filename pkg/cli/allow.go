@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cli/adopt"
-	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -16,8 +16,8 @@ import (
 )
 
 type allowed struct {
-	Cluster string       `json:"cluster"`
-	Tagged  []cloud.Mark `json:"tagged"`
+	Cluster string           `json:"cluster"`
+	Tagged  []awsclient.Mark `json:"tagged"`
 	// Findings name what the spec selects and does not exist.
 	Findings []finding.Finding `json:"findings"`
 }
@@ -63,21 +63,21 @@ func (a *app) allowCommand() *cobra.Command {
 	})
 }
 
-func consentMarks(in balancer.Input) ([]cloud.Mark, error) {
+func consentMarks(in balancer.Input) ([]awsclient.Mark, error) {
 	missing, err := adopt.ConsentTags(in)
 	return marksFor(missing), err
 }
 
 // taggedThrough says which service's call tags each kind of resource.
-var taggedThrough = map[resource.Kind]cloud.Markable{
-	resource.AutoScalingGroup: cloud.MarkGroup, resource.Classic: cloud.MarkClassic,
-	resource.Instance: cloud.MarkEC2, resource.SecurityGroup: cloud.MarkEC2,
-	resource.Balancer: cloud.MarkELB, resource.Listener: cloud.MarkELB, resource.TargetGroup: cloud.MarkELB,
+var taggedThrough = map[resource.Kind]awsclient.Markable{
+	resource.AutoScalingGroup: awsclient.MarkGroup, resource.Classic: awsclient.MarkClassic,
+	resource.Instance: awsclient.MarkEC2, resource.SecurityGroup: awsclient.MarkEC2,
+	resource.Balancer: awsclient.MarkELB, resource.Listener: awsclient.MarkELB, resource.TargetGroup: awsclient.MarkELB,
 }
 
-func marksFor(taggings []resource.Tagging) (marks []cloud.Mark) {
+func marksFor(taggings []resource.Tagging) (marks []awsclient.Mark) {
 	for _, t := range taggings {
-		marks = append(marks, cloud.Mark{Kind: taggedThrough[t.Resource.Kind], Resource: t.Resource.String(), ID: t.AWSID, Tags: t.Tags, Propagate: t.Propagate})
+		marks = append(marks, awsclient.Mark{Kind: taggedThrough[t.Resource.Kind], Resource: t.Resource.String(), ID: t.AWSID, Tags: t.Tags, Propagate: t.Propagate})
 	}
 	return marks
 }

@@ -8,18 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
 // applied is the result of every command that stores a spec.
 type applied struct {
-	Plan   plan         `json:"plan"`
-	Tagged []cloud.Mark `json:"tagged"`
+	Plan   planReport       `json:"plan"`
+	Tagged []awsclient.Mark `json:"tagged"`
 	// Version is the parameter's, and Stored says whether this run wrote it.
 	Version int64 `json:"version"`
 	Stored  bool  `json:"stored"`
@@ -27,7 +27,7 @@ type applied struct {
 	Approved bool           `json:"approved"`
 	Outcome  follow.Outcome `json:"outcome"`
 	// Status is the last one that was read, if the spec was followed.
-	Status *engine.Status `json:"status,omitempty"`
+	Status *reconcile.Status `json:"status,omitempty"`
 
 	revision store.Revision
 }
@@ -41,18 +41,18 @@ type edit struct {
 	// alwaysAsk asks even if there is nothing to write.
 	alwaysAsk bool
 	// check may refuse the plan, after it is shown and before the question.
-	check func(plan) error
+	check func(planReport) error
 }
 
 func (e edit) rewrites() bool { return e.text != nil && string(e.text) != e.seen.source.Text }
 
 // needsApproval reports whether the functions would hold the spec that this run leaves stored.
-func (e edit) needsApproval(p plan) bool {
+func (e edit) needsApproval(p planReport) bool {
 	return len(p.Held) > 0 && (e.rewrites() || !e.seen.approved)
 }
 
 // needsAnswer reports whether carrying out the plan would have this run write anything.
-func (e edit) needsAnswer(p plan) bool {
+func (e edit) needsAnswer(p planReport) bool {
 	return e.alwaysAsk || e.rewrites() || len(p.consent) > 0 || e.local && !p.empty()
 }
 
@@ -116,16 +116,16 @@ func (t target) apply(ctx context.Context, e edit) (r applied, err error) {
 
 // statusesBefore finds a mistyped deployment before anything is written. A run
 // that follows nothing can do with a table that exists and can't be read.
-func (c *account) statusesBefore(ctx context.Context, how following, clusters ...string) ([]engine.Status, error) {
+func (c *account) statusesBefore(ctx context.Context, how following, clusters ...string) ([]reconcile.Status, error) {
 	all, err := c.statuses(ctx, clusters...)
 	if err != nil && how.noWait && !how.local && !store.NoTable(err) {
-		return make([]engine.Status, len(clusters)), nil
+		return make([]reconcile.Status, len(clusters)), nil
 	}
 	return all, err
 }
 
 // refusal says why nothing may be written, whatever the flags.
-func (p plan) refusal(e edit, before engine.Status) error {
+func (p planReport) refusal(e edit, before reconcile.Status) error {
 	if f, refused := p.forecast.Refusal(before.Findings); refused && (e.rewrites() || len(p.consent) > 0) {
 		return fmt.Errorf("nothing was written for cluster %s: %s: %s: %s\ncheck the cluster's name; %s", p.Cluster, f.Code, f.Resource, f.Cause, f.Remedy)
 	}
@@ -133,7 +133,7 @@ func (p plan) refusal(e edit, before engine.Status) error {
 }
 
 // storeSpec sets the plan's consent tags, approves its cuts, and then stores the spec.
-func (t target) storeSpec(ctx context.Context, e edit, p plan) (r applied, err error) {
+func (t target) storeSpec(ctx context.Context, e edit, p planReport) (r applied, err error) {
 	r = applied{Plan: p, Version: e.seen.source.Version, Tagged: list(p.consent), revision: e.seen.source.Revision}
 	if err := t.mark(ctx, p.consent, t.report()); err != nil {
 		return r, err
@@ -168,7 +168,7 @@ func (t target) awaitConsent(ctx context.Context, text []byte) {
 }
 
 // startFollowing returns the poll that follows a stored spec and fills in how that ended. It is nil if there is nothing to wait for.
-func (t target) startFollowing(how following, before engine.Status, r *applied) (poll pollFunc, err error) {
+func (t target) startFollowing(how following, before reconcile.Status, r *applied) (poll pollFunc, err error) {
 	switch {
 	case !how.local && !r.Stored && r.Plan.empty() && !r.Plan.ending:
 		r.Outcome, err = follow.Settled(r.Plan.Findings)

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 )
 
 type approval struct {
@@ -39,7 +39,7 @@ func (a *app) approveCommand() *cobra.Command {
 			t.report().Line("No edit of cluster %s waits for approval.", t.cluster.Name)
 			return emit(a, r)
 		}
-		if err := engine.CheckSpec(stored.source, stored.accepted.Text); err != nil {
+		if err := reconcile.CheckSpec(stored.source, stored.accepted.Text); err != nil {
 			return fmt.Errorf("version %d of the spec is not valid, so it can't be approved:\n%w", r.Version, err)
 		}
 		// An edit that waits for a read may be the one that mends it, so the lack of a plan does not stop its approval.

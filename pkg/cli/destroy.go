@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/pkg/cli/follow"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -41,7 +41,7 @@ func (t target) deleteSpec(ctx context.Context, seen store.Revision, local bool)
 	}
 	t.report().Line("Deleted %s.", t.path(names.Specs))
 	if local { // no sweep may come to drop its status
-		if _, err := t.engine.Pass(ctx, t.cluster.Name); !errors.Is(err, engine.ErrNoSpec) {
+		if _, err := t.engine.Pass(ctx, t.cluster.Name); !errors.Is(err, reconcile.ErrNoSpec) {
 			return failed("dropping its status", err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/test/policies"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -26,7 +26,7 @@ func init() {
 		answer := "assumed"
 		_, err := sts.NewFromConfig(o.Config(args[0])).AssumeRole(o.T.Context(), &sts.AssumeRoleInput{RoleArn: new(rig.DNSRole), RoleSessionName: &args[1]})
 		if err != nil {
-			answer = cloud.Explain(err)
+			answer = awsclient.Explain(err)
 		}
 		fmt.Fprintln(ts.Stdout(), answer)
 	}

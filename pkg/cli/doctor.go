@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/doctor"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/etcd"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -74,7 +74,7 @@ func (a *app) doctorCommand() *cobra.Command {
 // readPaths adds what no plan needs. A failed read only leaves something unchecked: an older stack's policy lacks these grants.
 func (t target) readPaths(ctx context.Context, in *doctor.Input) {
 	unread := func(id resource.ID, err error) {
-		in.Unread = append(in.Unread, doctor.Unread{Resource: id, Cause: cloud.Explain(err)})
+		in.Unread = append(in.Unread, doctor.Unread{Resource: id, Cause: awsclient.Explain(err)})
 	}
 	if in.HasExternalTargetGroups() {
 		external, failures := t.cloud.ExternalBalancers(ctx, in.Query(), in.Members.Snapshot)
@@ -89,7 +89,7 @@ func (t target) readPaths(ctx context.Context, in *doctor.Input) {
 		if online, err := t.cloud.OnlineAgents(ctx, nodes); err != nil {
 			unread(resource.Document.Named(etcd.Document(in.Members.Roster().Input)), err)
 		} else {
-			in.OnlineAgents = member.Is(online)
+			in.OnlineAgents = snapshot.Is(online)
 		}
 	}
 	for _, vpc := range slices.Sorted(maps.Keys(in.Snapshot.Networks)) {

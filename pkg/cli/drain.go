@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
 )
@@ -24,7 +24,7 @@ func (a *app) drainCommand() *cobra.Command {
 		Example: "  fairlead drain i-0123456789abcdef0\n  fairlead drain ip-10-0-1-5.ec2.internal",
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "take it out even if it is the last healthy node")
-	return a.onNode(cmd, func(ctx context.Context, n node) (nodeResult, error) {
+	return a.onNode(cmd, func(ctx context.Context, n namedNode) (nodeResult, error) {
 		if len(n.clusters) == 0 {
 			return nodeResult{}, fmt.Errorf("no cluster of deployment %s selects %s", n.id, n.instance.ID)
 		}
@@ -44,8 +44,8 @@ func (a *app) drainCommand() *cobra.Command {
 				return nodeResult{}, err
 			}
 		}
-		mark := cloud.Mark{Kind: cloud.MarkEC2, Resource: resource.Instance.Named(n.instance.ID).String(), ID: n.instance.ID, Tags: map[string]string{names.TagExclude: follow.ExcludeValue(force)}}
-		if err := n.mark(ctx, []cloud.Mark{mark}, a.report()); err != nil {
+		mark := awsclient.Mark{Kind: awsclient.MarkEC2, Resource: resource.Instance.Named(n.instance.ID).String(), ID: n.instance.ID, Tags: map[string]string{names.TagExclude: follow.ExcludeValue(force)}}
+		if err := n.mark(ctx, []awsclient.Mark{mark}, a.report()); err != nil {
 			return nodeResult{}, err
 		}
 		return n.await(ctx, true, "is out of every pool", follow.Node.Drained)

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 )
 
 // fleet is several clusters, each with the valid file that is named after it.
@@ -32,7 +32,7 @@ type fleetMember struct {
 }
 
 type fleetPlan struct {
-	Plans []plan `json:"plans"`
+	Plans []planReport `json:"plans"`
 }
 
 // onClusterOrFleet completes a command that takes a cluster with at most one file, or else a folder or several files.
@@ -99,7 +99,7 @@ func (a *app) onFleet(ctx context.Context, paths []string, run func(context.Cont
 	for _, cluster := range slices.Sorted(maps.Keys(byCluster)) {
 		f.members = append(f.members, fleetMember{f.target(cluster), byCluster[cluster].text, stored[cluster]})
 	}
-	return run(engine.Paced(ctx), f)
+	return run(reconcile.Paced(ctx), f)
 }
 
 func byCluster(files []specFile) (map[string]specFile, error) {
@@ -118,7 +118,7 @@ func byCluster(files []specFile) (map[string]specFile, error) {
 }
 
 // plan shows each plan that has anything to say, and then a line for every cluster.
-func (f fleet) plan(ctx context.Context) (plans []plan, err error) {
+func (f fleet) plan(ctx context.Context) (plans []planReport, err error) {
 	for _, m := range f.members {
 		p, err := m.plan(ctx, m.stored, m.text, true)
 		if err != nil {
@@ -135,7 +135,7 @@ func (f fleet) plan(ctx context.Context) (plans []plan, err error) {
 }
 
 // checkFleet gives every reason to refuse the plans, each alone and all together.
-func checkFleet(plans []plan, check func(plan) error) error {
+func checkFleet(plans []planReport, check func(planReport) error) error {
 	var errs []error
 	forecasts := map[string]forecast.Forecast{}
 	for _, p := range plans {
@@ -147,7 +147,7 @@ func checkFleet(plans []plan, check func(plan) error) error {
 	return errors.Join(errs...)
 }
 
-func printFleetPlan(s *term.Screen, plans []plan) {
+func printFleetPlan(s *term.Screen, plans []planReport) {
 	rows := []term.Row{term.NewRow(term.Bold, "CLUSTER", "SPEC", "CHANGES", "FINDINGS", "CUTS TRAFFIC")}
 	changing, cutting := 0, 0
 	for _, p := range plans {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -39,12 +39,12 @@ func followFlags(cmd *cobra.Command) *following {
 }
 
 // pass runs one pass here. If Lambda has the lease, the work is being done, and its status will do.
-func (t target) pass(ctx context.Context) (engine.Status, error) {
+func (t target) pass(ctx context.Context) (reconcile.Status, error) {
 	s, err := t.engine.Pass(ctx, t.cluster.Name)
 	switch {
-	case errors.Is(err, store.ErrHeld), errors.Is(err, cloud.ErrOutOfTime):
+	case errors.Is(err, store.ErrHeld), errors.Is(err, awsclient.ErrOutOfTime):
 		return t.status(ctx)
-	case errors.Is(err, engine.ErrNoSpec):
+	case errors.Is(err, reconcile.ErrNoSpec):
 		return s, t.noSpec()
 	}
 	return s, failed("running a pass", err)

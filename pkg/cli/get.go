@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -45,7 +45,7 @@ func (a *app) getCommand() *cobra.Command {
 		case got.Text == "":
 			return fmt.Errorf("%s has been deleted; for the spec that is still in effect, run: %s", t.path(names.Specs), t.command("get", "--accepted"))
 		case stored.source.Encrypted && !accepted:
-			return fmt.Errorf("%s can't be printed: %w", t.path(names.Specs), engine.CheckSpec(stored.source, ""))
+			return fmt.Errorf("%s can't be printed: %w", t.path(names.Specs), reconcile.CheckSpec(stored.source, ""))
 		}
 		_, _, err = spec.ParseEdit([]byte(got.Text), []byte(stored.accepted.Text))
 		if got.Valid = err == nil; !got.Valid && !accepted {

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/events"
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/history"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/names"
 )
 
@@ -100,7 +100,7 @@ func (t target) readHistory(ctx context.Context, in *history.Input) error {
 	switch err := errors.Join(errs...); {
 	case err == nil:
 		return nil
-	case cloud.Denied(err):
+	case awsclient.Denied(err):
 		return fmt.Errorf("the history is not complete:\n%w\nuse the Reader policy of a stack that has this release", err)
 	default:
 		return fmt.Errorf("the history is not complete:\n%w\ncheck --region and --deployment", err)

@@ -27,7 +27,7 @@ func (t target) leave(ctx context.Context, f following, state spec.State, obstac
 			return applied{}, err
 		}
 	}
-	return t.apply(ctx, edit{following: f, seen: stored, text: text, question: question, alwaysAsk: true, check: func(p plan) error {
+	return t.apply(ctx, edit{following: f, seen: stored, text: text, question: question, alwaysAsk: true, check: func(p planReport) error {
 		for _, f := range slices.Concat(p.Findings, p.FindingsAfter) {
 			if f.Code == obstacle {
 				return fmt.Errorf("nothing was changed, because it could not finish: %s: %s\n%s", f.Resource, f.Cause, obstacleRemedy(f))

@@ -11,8 +11,8 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/reconcile"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 type nodeResult struct {
@@ -23,15 +23,15 @@ type nodeResult struct {
 	Done bool `json:"done"`
 }
 
-// node is an instance that a command acts on, with the clusters that select it.
-type node struct {
+// namedNode is an instance that a command acts on, with the clusters that select it.
+type namedNode struct {
 	*account
 	following
-	instance member.Instance
+	instance snapshot.Instance
 	clusters []target
 }
 
-func (a *app) onNode(cmd *cobra.Command, run func(context.Context, node) (nodeResult, error)) *cobra.Command {
+func (a *app) onNode(cmd *cobra.Command, run func(context.Context, namedNode) (nodeResult, error)) *cobra.Command {
 	how := followFlags(cmd)
 	cmd.Args = operands
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -61,14 +61,14 @@ func (a *app) onNode(cmd *cobra.Command, run func(context.Context, node) (nodeRe
 }
 
 // nodeNamed never guesses. Of the instances that have an address, each in its own VPC, a cluster must select just one.
-func (c *account) nodeNamed(ctx context.Context, name follow.NodeName) (node, error) {
+func (c *account) nodeNamed(ctx context.Context, name follow.NodeName) (namedNode, error) {
 	ids := []string{name.ID}
 	if name.ID == "" {
 		instances, err := c.cloud.InstancesAt(ctx, name.Address)
 		if err != nil {
-			return node{}, failed("looking for "+name.Address.String(), err)
+			return namedNode{}, failed("looking for "+name.Address.String(), err)
 		} else if len(instances) == 0 {
-			return node{}, fmt.Errorf("there is no instance at %s in %s", name.Address, c.where)
+			return namedNode{}, fmt.Errorf("there is no instance at %s in %s", name.Address, c.where)
 		}
 		ids = nil
 		for _, instance := range instances {
@@ -77,31 +77,31 @@ func (c *account) nodeNamed(ctx context.Context, name follow.NodeName) (node, er
 	}
 	all, err := c.engine.Specs(ctx)
 	if err != nil {
-		return node{}, failed("listing the specs", err)
+		return namedNode{}, failed("listing the specs", err)
 	}
-	var found []node
+	var found []namedNode
 	for _, id := range ids {
 		n, err := c.nodeWithID(ctx, id, all)
 		if err != nil {
-			return node{}, err
+			return namedNode{}, err
 		} else if len(n.clusters) > 0 || len(ids) == 1 {
 			found = append(found, n)
 		}
 	}
 	if len(found) != 1 {
-		return node{}, fmt.Errorf("%s all have the address %s; give an instance id", strings.Join(ids, ", "), name.Address)
+		return namedNode{}, fmt.Errorf("%s all have the address %s; give an instance id", strings.Join(ids, ", "), name.Address)
 	}
 	return found[0], nil
 }
 
-func (c *account) nodeWithID(ctx context.Context, id string, all []engine.Specs) (node, error) {
-	instance, group, err := c.cloud.Whereabouts(ctx, id, "", func(member.Group) bool { return true })
+func (c *account) nodeWithID(ctx context.Context, id string, all []reconcile.Specs) (namedNode, error) {
+	instance, group, err := c.cloud.Whereabouts(ctx, id, "", func(snapshot.Group) bool { return true })
 	if err != nil {
-		return node{}, failed("reading "+id, err)
+		return namedNode{}, failed("reading "+id, err)
 	} else if instance.ID == "" {
-		return node{}, fmt.Errorf("there is no instance %s in %s", id, c.where)
+		return namedNode{}, fmt.Errorf("there is no instance %s in %s", id, c.where)
 	}
-	n := node{account: c, instance: instance}
+	n := namedNode{account: c, instance: instance}
 	for _, specs := range all {
 		if t := c.target(specs.Cluster); follow.Selects(t.cluster, specs.Effective, group, instance) {
 			n.clusters = append(n.clusters, t)
@@ -123,7 +123,7 @@ func (t target) findNode(ctx context.Context, id string) (follow.Node, error) {
 	return found, nil
 }
 
-func (n node) await(ctx context.Context, excluded bool, success string, check func(follow.Node) (term.Progress, error)) (nodeResult, error) {
+func (n namedNode) await(ctx context.Context, excluded bool, success string, check func(follow.Node) (term.Progress, error)) (nodeResult, error) {
 	result := nodeResult{Instance: n.instance.ID, Excluded: excluded}
 	for _, t := range n.clusters {
 		result.Clusters = append(result.Clusters, t.cluster.Name)

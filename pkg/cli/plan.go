@@ -11,25 +11,25 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/adopt"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/forecast"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
-// plan is what a spec would change.
-type plan struct {
+// planReport is what a spec would change.
+type planReport struct {
 	Cluster string `json:"cluster"`
 	// StoredVersion is the version of the parameter when the plan was made; 0 if there was none.
 	StoredVersion int64 `json:"storedVersion"`
 	// SpecChanged means that the spec says something else than the stored one. Comments and layout do not count.
-	SpecChanged bool            `json:"specChanged"`
-	Changes     []member.Change `json:"changes"`
-	Waiting     []member.Wait   `json:"waiting"`
+	SpecChanged bool          `json:"specChanged"`
+	Changes     []plan.Change `json:"changes"`
+	Waiting     []plan.Wait   `json:"waiting"`
 	// Findings are those that the spec has with AWS as it is, and FindingsAfter those that it would have in the end.
 	Findings      []finding.Finding `json:"findings"`
 	FindingsAfter []finding.Finding `json:"findingsAfter"`
@@ -46,7 +46,7 @@ type plan struct {
 	specDiff []string
 	ending   bool
 	// consent is the tags that apply would set first, and consentErr is why it would refuse to.
-	consent    []cloud.Mark
+	consent    []awsclient.Mark
 	consentErr error
 }
 
@@ -86,7 +86,7 @@ func (a *app) planCommand() *cobra.Command {
 		if err := cmp.Or(emit(a, fleetPlan{plans}), checkFleet(plans, limits.check)); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(plans, func(p plan) bool { return !p.empty() }) {
+		if slices.ContainsFunc(plans, func(p planReport) bool { return !p.empty() }) {
 			return exitChanges
 		}
 		return nil
@@ -94,12 +94,12 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 // plan works out what text, or the spec in effect if text is nil, would change.
-func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withConsent bool) (plan, error) {
+func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withConsent bool) (planReport, error) {
 	preview, err := t.preview(ctx, text)
 	if err != nil {
-		return plan{}, err
+		return planReport{}, err
 	}
-	p := plan{spec: preview.Input.Spec, Cluster: t.cluster.Name, StoredVersion: stored.source.Version, Findings: list(preview.Findings), ending: follow.Ending(preview.Input.Spec.State)}
+	p := planReport{spec: preview.Input.Spec, Cluster: t.cluster.Name, StoredVersion: stored.source.Version, Findings: list(preview.Findings), ending: follow.Ending(preview.Input.Spec.State)}
 	in := forecast.Input{Input: preview.Input, Findings: preview.Findings, Previous: preview.Previous}
 	if withConsent && !p.ending {
 		in.Consent, p.consentErr = adopt.ConsentTags(preview.Input)
@@ -109,7 +109,7 @@ func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withC
 	}
 	f, failures := t.engine.Forecast(ctx, in)
 	if len(failures) > 0 {
-		return plan{}, readsFailed(failures)
+		return planReport{}, readsFailed(failures)
 	}
 	p.forecast, p.Changes, p.Waiting, p.FindingsAfter = f, list(f.Changes()), list(f.Waiting()), list(f.Findings)
 	p.Ports, p.Cuts, p.Risks, p.Held = list(f.Ports), list(f.Cuts), list(f.Risks), list(f.Held)
@@ -135,7 +135,9 @@ func diffSpecs(stored string, next spec.Spec) (changed bool, lines []string) {
 	return true, strings.Split(strings.TrimSpace(string(text)), "\n")[header:]
 }
 
-func (p plan) empty() bool { return !p.SpecChanged && len(p.Changes)+len(p.Waiting)+len(p.Held) == 0 }
+func (p planReport) empty() bool {
+	return !p.SpecChanged && len(p.Changes)+len(p.Waiting)+len(p.Held) == 0
+}
 
 // planLimits are the flags that refuse a plan.
 type planLimits struct {
@@ -158,7 +160,7 @@ func limitFlags(cmd *cobra.Command) *planLimits {
 	return l
 }
 
-func (l *planLimits) check(p plan) error {
+func (l *planLimits) check(p planReport) error {
 	if cuts := slices.Concat(p.Cuts, p.Held); l.noCuts && len(cuts) > 0 {
 		return fmt.Errorf("--no-cuts refuses the plan for cluster %s: %s: %s", p.Cluster, cuts[0].Resource, cuts[0].Why)
 	}

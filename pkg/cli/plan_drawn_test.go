@@ -16,8 +16,8 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/forecast"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
@@ -59,7 +59,7 @@ func TestTheFunctionsHoldWhatThePlanSays(t *testing.T) {
 				}
 				o.mustRun(e.after, "allow", "prod", "-f", "-")
 				time.Sleep(2 * time.Minute)
-				var p plan
+				var p planReport
 				o.stdin = strings.NewReader(e.after)
 				o.Check(json.Unmarshal([]byte(o.run("plan", "prod", "-f", "-", "-o", "json").stdout), &p))
 				o.Put(e.after)
@@ -94,7 +94,7 @@ func playPair(o *operator, seed uint64, totals *pairTotals) {
 
 	o.stdin = strings.NewReader(e.after)
 	planned := o.run("plan", "prod", "-f", "-", "-o", "json")
-	var p plan
+	var p planReport
 	if err := json.Unmarshal([]byte(planned.stdout), &p); err != nil {
 		o.T.Fatalf("%s: %+v", e.name, planned)
 	}
@@ -156,7 +156,7 @@ func (o *operator) comeToRest() {
 	for range 30 {
 		start := time.Now()
 		time.Sleep(12 * time.Minute)
-		held := slices.ContainsFunc(o.Status().Waiting, func(w member.Wait) bool { return w.Until.After(start) })
+		held := slices.ContainsFunc(o.Status().Waiting, func(w plan.Wait) bool { return w.Until.After(start) })
 		if !held && !slices.ContainsFunc(o.Writes(start), func(c sim.Call) bool { return c.Applied }) {
 			return
 		}
@@ -190,7 +190,7 @@ func (o *operator) clientsThatGetThrough(byRecordOnly bool) map[string]*sim.Traf
 
 // checkWritesWerePlanned takes each write's verb and resource from the functions' log and the
 // command's output, and checks against the simulator's own record that those leave none out.
-func (o *operator) checkWritesWerePlanned(p plan, output string, start time.Time, logged int) (writes int) {
+func (o *operator) checkWritesWerePlanned(p planReport, output string, start time.Time, logged int) (writes int) {
 	planned := map[string]bool{}
 	for _, c := range p.Changes {
 		planned[c.Verb+" "+c.Resource] = true
@@ -229,7 +229,7 @@ func describePort(protocol string, admits, nodes []string) string {
 	return fmt.Sprint(protocol, " admits ", slices.Compact(slices.Sorted(slices.Values(admits))), " to ", slices.Sorted(slices.Values(nodes)))
 }
 
-func plannedPorts(p plan, side func(forecast.Port) *forecast.Path) map[string]string {
+func plannedPorts(p planReport, side func(forecast.Port) *forecast.Path) map[string]string {
 	ports := map[string]string{}
 	for _, port := range p.Ports {
 		if path := side(port); path != nil {

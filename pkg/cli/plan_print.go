@@ -10,19 +10,19 @@ import (
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/forecast"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // longPause is how much later than the last one a step must come to get a heading of its own.
 const longPause = 20 * time.Minute
 
-func (p plan) print(s *term.Screen) {
+func (p planReport) print(s *term.Screen) {
 	p.printSpec(s)
 	p.printEffects(s)
 }
 
-func (p plan) printEffects(s *term.Screen) {
+func (p planReport) printEffects(s *term.Screen) {
 	p.printSteps(s)
 	if len(p.forecast.Unfinished) > 0 {
 		heading(s, "Waiting:")
@@ -50,13 +50,13 @@ func (p plan) printEffects(s *term.Screen) {
 	}
 }
 
-func (p plan) printRefusal(s *term.Screen) {
+func (p planReport) printRefusal(s *term.Screen) {
 	if p.Refusal != "" {
 		s.Fold(term.Red, "", "Apply would refuse it: "+p.Refusal)
 	}
 }
 
-func (p plan) summary() string {
+func (p planReport) summary() string {
 	text := fmt.Sprintf("%s now, %d later", term.Count(len(p.Changes), "change"), len(p.Waiting))
 	if len(p.Changes)+len(p.Waiting) == 0 {
 		text = "no changes in AWS"
@@ -75,7 +75,7 @@ func (p plan) summary() string {
 	return text + "."
 }
 
-func (p plan) whenItCuts() string {
+func (p planReport) whenItCuts() string {
 	var words []string
 	for _, when := range []forecast.When{forecast.Now, forecast.NextRoll} {
 		if slices.ContainsFunc(p.Cuts, func(h forecast.Harm) bool { return h.When == when }) {
@@ -85,7 +85,7 @@ func (p plan) whenItCuts() string {
 	return strings.Join(words, " and ")
 }
 
-func (p plan) printSpec(s *term.Screen) {
+func (p planReport) printSpec(s *term.Screen) {
 	switch {
 	case p.StoredVersion == 0 && p.SpecChanged:
 		s.Paint(term.Bold, "Cluster %s: no spec is stored yet.", p.Cluster)
@@ -111,7 +111,7 @@ func printDiff(s *term.Screen, lines []string) {
 	}
 }
 
-func (p plan) printSteps(s *term.Screen) {
+func (p planReport) printSteps(s *term.Screen) {
 	var title string
 	var since time.Duration
 	for _, step := range mergeSteps(p.forecast.Steps) {
@@ -185,7 +185,7 @@ func printStep(s *term.Screen, step forecast.Step) {
 	}
 }
 
-func signOf(c member.Change) (string, term.Colour) {
+func signOf(c plan.Change) (string, term.Colour) {
 	switch {
 	case resource.Delete.Is(c.Verb) || c.Old != "" && c.New == "":
 		return "-", term.Red

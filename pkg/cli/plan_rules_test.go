@@ -14,7 +14,7 @@ import (
 	"github.com/fairlead/fairlead/test/rig"
 )
 
-func (o *operator) planOf(text string) (p plan) {
+func (o *operator) planOf(text string) (p planReport) {
 	o.T.Helper()
 	o.stdin = strings.NewReader(text)
 	got := o.run("plan", "prod", "-f", "-", "-o", "json")
@@ -31,7 +31,7 @@ func (o *operator) nodesAdmitting(rules ...sim.Rule) {
 }
 
 // editCuts plans and stores an edit under traffic. Both the plan and the client must agree with want.
-func (o *operator) editCuts(want bool, from, text string) plan {
+func (o *operator) editCuts(want bool, from, text string) planReport {
 	o.T.Helper()
 	connect := func() *sim.Traffic { return o.Connect(sim.Client{Name: o.Live("api").DNSName, Port: 6443, From: from}) }
 	before := connect()

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/activity"
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
 )
 
 // await polls until the result is done. A call that fails is tried again if
@@ -22,7 +22,7 @@ func retrying(poll pollFunc) pollFunc {
 	var last *term.Progress
 	return func(ctx context.Context) (term.Progress, error) {
 		now, err := poll(ctx)
-		if call, ok := errors.AsType[callError](err); ok && last != nil && ctx.Err() == nil && cloud.Transient(call.cause) {
+		if call, ok := errors.AsType[callError](err); ok && last != nil && ctx.Err() == nil && awsclient.Transient(call.cause) {
 			return term.Progress{WaitingFor: last.WaitingFor, Facts: []string{call.text}}, nil
 		}
 		last = &now

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -58,7 +58,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		}
 		h := specHistory{t.cluster.Name, []pastSpec{}}
 		for _, p := range past {
-			err := engine.CheckSpec(p.Parameter, stored.accepted.Text)
+			err := reconcile.CheckSpec(p.Parameter, stored.accepted.Text)
 			h.Versions = append(h.Versions, pastSpec{p.Revision, p.By, err == nil, p.Text, err})
 		}
 		if listOnly {

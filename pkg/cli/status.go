@@ -12,15 +12,16 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/serving"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 type fleetStatus struct {
-	Clusters []engine.Status `json:"clusters"`
+	Clusters []reconcile.Status `json:"clusters"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -75,7 +76,7 @@ func (a *app) everyStatus(ctx context.Context) error {
 	return nil
 }
 
-func statusRow(s engine.Status, now time.Time) term.Row {
+func statusRow(s reconcile.Status, now time.Time) term.Row {
 	colour := cmp.Or(verdictColours[s.Verdict], term.Yellow)
 	if s.Checked.IsZero() {
 		return term.NewRow(colour, s.Cluster, string(s.Verdict), "-", "-", "-", "never")
@@ -90,13 +91,13 @@ func statusRow(s engine.Status, now time.Time) term.Row {
 	if s.Finished {
 		colour, verdict = term.Dim, "-"
 	}
-	if s.Capacity == (member.Capacity{}) || s.Verdict == serving.Unknown {
+	if s.Capacity == (node.Capacity{}) || s.Verdict == serving.Unknown {
 		healthy = "-"
 	}
 	return term.NewRow(colour, s.Cluster, verdict, healthy, state, countFindings(s.Findings), term.Roughly(now.Sub(s.Checked))+" ago")
 }
 
-func printStatus(out *term.Screen, s engine.Status, now time.Time) {
+func printStatus(out *term.Screen, s reconcile.Status, now time.Time) {
 	if s.Checked.IsZero() {
 		out.Paint(term.Yellow, "Cluster %s: no pass has checked it yet.", s.Cluster)
 		return
@@ -140,7 +141,7 @@ func printStatus(out *term.Screen, s engine.Status, now time.Time) {
 	printFindings(out, s.Findings)
 }
 
-func printNodes(out *term.Screen, c member.Capacity, nodes []follow.NodeStatus, now time.Time) {
+func printNodes(out *term.Screen, c node.Capacity, nodes []follow.NodeStatus, now time.Time) {
 	if len(nodes) > 0 {
 		heading(out, fmt.Sprintf("Nodes: %d of %d healthy, with a floor of %d", c.Healthy, c.Size, c.Floor))
 	}
@@ -159,7 +160,7 @@ func printNodes(out *term.Screen, c member.Capacity, nodes []follow.NodeStatus, 
 	}
 }
 
-func headline(s engine.Status) string {
+func headline(s reconcile.Status) string {
 	if s.State == "" {
 		return "no valid spec"
 	}
@@ -185,9 +186,9 @@ func headline(s engine.Status) string {
 
 var verdictColours = map[serving.Verdict]term.Colour{serving.Serving: term.Green, serving.Down: term.Red}
 
-var healthColours = map[member.Health]term.Colour{member.Healthy: term.Green, member.Unhealthy: term.Red}
+var healthColours = map[snapshot.Health]term.Colour{snapshot.Healthy: term.Green, snapshot.Unhealthy: term.Red}
 
-func targetRows(label string, targets []member.Target, unknown bool) (rows []term.Row) {
+func targetRows(label string, targets []snapshot.Target, unknown bool) (rows []term.Row) {
 	if unknown {
 		return []term.Row{term.NewRow(term.Yellow, label, "unknown: the targets could not be read")}
 	}

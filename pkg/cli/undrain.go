@@ -13,7 +13,7 @@ import (
 func (a *app) undrainCommand() *cobra.Command {
 	return a.onNode(&cobra.Command{
 		Use: "undrain NODE", Short: "Put a drained node back, and wait for it to be healthy",
-	}, func(ctx context.Context, n node) (nodeResult, error) {
+	}, func(ctx context.Context, n namedNode) (nodeResult, error) {
 		if _, excluded := n.instance.Tags[names.TagExclude]; !excluded {
 			a.report().Line("%s has no tag %s.", n.instance.ID, names.TagExclude)
 		} else if err := n.cloud.UnmarkInstance(ctx, n.instance.ID, names.TagExclude); err != nil {

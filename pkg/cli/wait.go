@@ -11,8 +11,8 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -55,7 +55,7 @@ func (a *app) waitCommand() *cobra.Command {
 			if stored.none() { // Terraform may be about to store it
 				return term.Progress{Done: condition == "gone", WaitingFor: "a spec at " + t.path(names.Specs) + " in " + t.where}, nil
 			}
-			if err := engine.CheckSpec(stored.source, stored.accepted.Text); err != nil && stored.source.Text != "" {
+			if err := reconcile.CheckSpec(stored.source, stored.accepted.Text); err != nil && stored.source.Text != "" {
 				return term.Progress{}, fmt.Errorf("version %d of the spec is not valid:\n%w", stored.source.Version, err)
 			}
 			if f := stored.held; f != nil {
@@ -117,7 +117,7 @@ func (w *waiter) endpoint(ctx context.Context, stored storedSpecs) (term.Progres
 }
 
 // until makes a check of a condition on the status.
-func (w *waiter) until(condition func(engine.Status, store.Parameter, time.Time) (term.Progress, error)) func(context.Context, storedSpecs) (term.Progress, error) {
+func (w *waiter) until(condition func(reconcile.Status, store.Parameter, time.Time) (term.Progress, error)) func(context.Context, storedSpecs) (term.Progress, error) {
 	return func(ctx context.Context, stored storedSpecs) (term.Progress, error) {
 		s, err := w.status(ctx)
 		if err != nil {

@@ -9,8 +9,8 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 )
 
@@ -54,7 +54,7 @@ func roll(ctx context.Context, s *stage) error {
 	old := s.Members(prod)
 	s.say(byOperator, "starts an instance refresh with AWS's defaults, which terminate first")
 	s.Refresh(prod, sim.TerminateFirst)
-	err := s.until(ctx, prod, "three new healthy nodes", func(status engine.Status) bool {
+	err := s.until(ctx, prod, "three new healthy nodes", func(status reconcile.Status) bool {
 		return s.sound(status) && !slices.ContainsFunc(old, func(node sim.Instance) bool {
 			now, _ := s.Instance(node.ID)
 			return now.State != "terminated"
@@ -82,7 +82,7 @@ func badImage(ctx context.Context, s *stage) error {
 	s.say(byOperator, "starts an instance refresh to an image whose API server never comes up")
 	s.SetTemplate(prod, func(n *sim.Node) { n.Sick = true })
 	s.Refresh(prod, sim.LaunchFirst)
-	if err := s.until(ctx, prod, "the refresh to be cancelled", func(status engine.Status) bool { return status.Converged && s.Settled(prod) }); err != nil {
+	if err := s.until(ctx, prod, "the refresh to be cancelled", func(status reconcile.Status) bool { return status.Converged && s.Settled(prod) }); err != nil {
 		return err
 	}
 	if !slices.EqualFunc(good, s.Members(prod), func(a, b sim.Instance) bool { return a.ID == b.ID }) {
@@ -104,7 +104,7 @@ func handEdit(ctx context.Context, s *stage) error {
 	if _, err := client.ModifyTargetGroup(ctx, &elb.ModifyTargetGroupInput{TargetGroupArn: &group.ARN, HealthCheckPath: new("/livez")}); err != nil {
 		return err
 	}
-	return s.until(ctx, prod, "the repair", func(status engine.Status) bool {
+	return s.until(ctx, prod, "the repair", func(status reconcile.Status) bool {
 		now, _ := s.TargetGroup(group.ARN)
 		return s.sound(status) && now.HealthCheck == group.HealthCheck
 	})
@@ -121,7 +121,7 @@ func badSpec(ctx context.Context, s *stage) error {
 
 // putBack waits for the finding that stops a spec, sees that the account is as it was, and stores the good spec again.
 func (s *stage) putBack(ctx context.Context, code finding.Code, before string) error {
-	if err := s.until(ctx, prod, "the finding "+string(code), func(status engine.Status) bool {
+	if err := s.until(ctx, prod, "the finding "+string(code), func(status reconcile.Status) bool {
 		return slices.ContainsFunc(status.Findings, func(f finding.Finding) bool { return f.Code == code })
 	}); err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/activity"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -30,7 +30,7 @@ func install(w *sim.World, deployment names.Deployment, log *slog.Logger, record
 		}
 	}
 	return w.Deploy(string(deployment), func(f events.Function, cfg aws.Config) sim.Handler {
-		e := engine.New(cfg, deployment, log.With("function", f)).WithRecorder(recorder)
+		e := reconcile.New(cfg, deployment, log.With("function", f)).WithRecorder(recorder)
 		return map[events.Function]sim.Handler{events.Register: e.Register, events.Deregister: e.Deregister, events.Reconcile: e.Reconcile}[f]
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	dnstypes "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 )
 
 const oldBalancer = "legacy-elb"
@@ -25,7 +25,7 @@ func migration(ctx context.Context, s *stage) error {
 	if err := s.store(ctx, legacy, s.spec(legacy, "replaces: {classic: "+oldBalancer+", delete: true}")); err != nil {
 		return err
 	}
-	return s.until(ctx, legacy, "the Classic balancer to go", func(status engine.Status) bool {
+	return s.until(ctx, legacy, "the Classic balancer to go", func(status reconcile.Status) bool {
 		_, exists := s.Balancer(oldBalancer)
 		group, _ := s.Group(legacy)
 		return !exists && len(group.Classics) == 0 && s.sound(status)

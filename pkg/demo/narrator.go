@@ -10,11 +10,12 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/sim"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // Who speaks in the timeline.
@@ -91,7 +92,7 @@ func (n *narrator) Record(record activity.Record) {
 }
 
 // watch tells what no record does: nodes turning healthy, and what a repair or a migration waits for.
-func (n *narrator) watch(status engine.Status) {
+func (n *narrator) watch(status reconcile.Status) {
 	for _, b := range status.Balancers {
 		if m := b.Migration; m != nil && m.WaitingFor != "" && m.Phase != balancer.Unknown && n.news(m.From, m.WaitingFor) {
 			n.say(byFairlead, "%s: waits for %s", m.Phase, m.WaitingFor)
@@ -112,9 +113,9 @@ func (n *narrator) watch(status engine.Status) {
 }
 
 // watchReturn tells of a draining target that is to be registered again.
-func (n *narrator) watchReturn(t member.Target, waiting []member.Wait) {
+func (n *narrator) watchReturn(t snapshot.Target, waiting []plan.Wait) {
 	for _, wait := range waiting {
-		if t.Health == member.Draining && resource.Register.Is(wait.Verb) && wait.New == t.String() && n.news(wait.String(), wait.For) {
+		if t.Health == snapshot.Draining && resource.Register.Is(wait.Verb) && wait.New == t.String() && n.news(wait.String(), wait.For) {
 			n.say(byFairlead, "will register %s again, but waits for %s", t.ID, wait.For)
 		}
 	}

@@ -7,8 +7,9 @@ import (
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/steps"
 )
 
@@ -30,21 +31,21 @@ func describeFinding(f finding.Finding) string {
 // describeAction puts an action in plain words. It is empty for detail that would hide the story, such as single rules and tags.
 func describeAction(action activity.Action) string {
 	switch a := action.Planned.(type) {
-	case member.Register:
+	case plan.Register:
 		return "registers " + a.Target.ID + " in the target group"
-	case member.Deregister:
+	case plan.Deregister:
 		return "starts to drain " + a.Target.ID + ", which the group wants to terminate"
-	case member.RunStep:
+	case plan.RunStep:
 		if a.Step.Action == steps.Evict {
 			return "has " + a.On + " remove " + a.Step.Node + " from etcd"
 		}
-	case member.CancelRefresh:
+	case plan.CancelRefresh:
 		return "cancels the instance refresh"
-	case member.Release:
+	case plan.Release:
 		if a.Abandon {
 			return "abandons " + a.Instance + ": " + a.Why
 		}
-		if a.On == member.Launch {
+		if a.On == snapshot.Launch {
 			return "lets " + a.Instance + " into service: " + a.Why
 		}
 		return "lets " + a.Instance + " terminate: " + a.Why

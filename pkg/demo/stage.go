@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 )
 
@@ -42,7 +42,7 @@ type stage struct {
 	*narrator
 	stack    *sim.Deployment
 	operator aws.Config
-	engine   *engine.Engine
+	engine   *reconcile.Engine
 	zone     string
 	clients  []*sim.Traffic
 }
@@ -51,7 +51,7 @@ func play(out io.Writer, chapters []chapter) error {
 	w := sim.New(seed)
 	defer w.Close()
 	s := &stage{World: w, narrator: newNarrator(out, w), operator: w.Config(sim.Operator), zone: w.AddHostedZone("example.com")}
-	s.engine = engine.New(s.operator, names.Default, slog.New(slog.DiscardHandler))
+	s.engine = reconcile.New(s.operator, names.Default, slog.New(slog.DiscardHandler))
 	s.stack = install(w, names.Default, slog.New(slog.DiscardHandler), s.narrator)
 
 	s.print(preamble)
@@ -134,7 +134,7 @@ func (s *stage) store(ctx context.Context, cluster, spec string) error {
 }
 
 // until lets time pass, telling what happens to a cluster, until a status written from now on makes done true.
-func (s *stage) until(ctx context.Context, cluster, what string, done func(engine.Status) bool) error {
+func (s *stage) until(ctx context.Context, cluster, what string, done func(reconcile.Status) bool) error {
 	for start := time.Now(); time.Since(start) < patience; time.Sleep(2 * time.Second) {
 		statuses, err := s.engine.Statuses(ctx, cluster)
 		if err != nil {
@@ -149,7 +149,7 @@ func (s *stage) until(ctx context.Context, cluster, what string, done func(engin
 }
 
 // sound says that a cluster has nothing to do or to warn of, and that its name leads to its three nodes and no others.
-func (s *stage) sound(status engine.Status) bool {
+func (s *stage) sound(status reconcile.Status) bool {
 	nodes, routes := s.Members(status.Cluster), s.Routes(s.address(status.Cluster), port)
 	unreached := func(node sim.Instance) bool {
 		return !slices.ContainsFunc(routes, func(t sim.Target) bool { return t.Instance == node.ID && t.State == "healthy" })

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -16,7 +15,7 @@ import (
 type account struct {
 	balancer.Input
 	// pools are by ARN, or by a Classic balancer's name. They alone hold the targets, which look copies to the snapshot.
-	pools map[string]*member.Pool
+	pools map[string]*snapshot.Pool
 	// Both of these record where today's health differs from what the security groups would suggest.
 	failing map[probe]bool
 	passing map[poolTarget]bool
@@ -25,7 +24,7 @@ type account struct {
 }
 
 func newAccount(in balancer.Input) *account {
-	a := &account{Input: in, pools: map[string]*member.Pool{}}
+	a := &account{Input: in, pools: map[string]*snapshot.Pool{}}
 	s, m := &a.Snapshot, &a.Members.Snapshot
 	s.Balancers, s.TargetGroups, s.Classics = cloneValues(s.Balancers), cloneValues(s.TargetGroups), cloneValues(s.Classics)
 	for _, b := range s.Balancers {
@@ -63,14 +62,14 @@ func (a *account) look() balancer.Input {
 	a.Members.Snapshot.Pools = nil
 	for _, ref := range a.Query().Pools {
 		id := ref.Key
-		if ref.Role == member.Own {
+		if ref.Role == snapshot.Own {
 			if g := a.Snapshot.TargetGroups[ref.Key]; g != nil {
 				id = g.ARN
 			} else {
 				id, a.Snapshot.TargetGroups[ref.Key] = "", nil
 			}
 		}
-		pool := member.Pool{Exists: member.Is(false)}
+		pool := snapshot.Pool{Exists: snapshot.Is(false)}
 		if found := a.pools[id]; found != nil {
 			pool = *found
 		}
@@ -128,12 +127,12 @@ func (a *account) editTags(id string, set map[string]string, remove []string) {
 	for i, instance := range a.Members.Snapshot.Instances.Value {
 		edit(instance.ID == id, &a.Members.Snapshot.Instances.Value[i].Tags)
 	}
-	a.editGroup(id, func(g *member.Group) { edit(true, &g.Tags) })
+	a.editGroup(id, func(g *snapshot.Group) { edit(true, &g.Tags) })
 }
 
 // editGroup edits an Auto Scaling group in both lists that may have it.
-func (a *account) editGroup(name string, edit func(*member.Group)) {
-	for _, groups := range [][]member.Group{a.Members.Snapshot.Groups.Value, a.Snapshot.Attachments.Value} {
+func (a *account) editGroup(name string, edit func(*snapshot.Group)) {
+	for _, groups := range [][]snapshot.Group{a.Members.Snapshot.Groups.Value, a.Snapshot.Attachments.Value} {
 		for i := range groups {
 			if groups[i].Name == name {
 				edit(&groups[i])
@@ -171,9 +170,9 @@ func (a *account) listener(arn string) (*snapshot.Balancer, *snapshot.Listener) 
 }
 
 // instance is the one behind a target's id. An address passes from a dead instance to a new one.
-func (a *account) instance(targetID string) (found member.Instance) {
+func (a *account) instance(targetID string) (found snapshot.Instance) {
 	for _, i := range a.Members.Snapshot.Instances.Value {
-		if (targetID == i.ID || targetID == i.IPv4 || targetID == i.IPv6) && (found.ID == "" || found.Power == member.Dead) {
+		if (targetID == i.ID || targetID == i.IPv4 || targetID == i.IPv6) && (found.ID == "" || found.Power == snapshot.NotRunning) {
 			found = i
 		}
 	}

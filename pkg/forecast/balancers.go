@@ -8,7 +8,6 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -26,7 +25,7 @@ func (a *account) applyBalancer(action balancer.Action) {
 		a.createTargetGroup(action)
 	case balancer.CreateListener:
 		b := a.balancer(action.Balancer)
-		b.Listeners = append(b.Listeners, snapshot.Listener{ARN: placeholder(action), Tags: action.Tags, Certificates: member.Is([]string{})})
+		b.Listeners = append(b.Listeners, snapshot.Listener{ARN: placeholder(action), Tags: action.Tags, Certificates: snapshot.Is([]string{})})
 		a.setListener(placeholder(action), action.ListenerSettings)
 	case balancer.CreateSecurityGroup:
 		everywhere := snapshot.Rule{Egress: true, Protocol: "-1", CIDR: reach.AnyIPv4} // as AWS starts each group
@@ -89,7 +88,7 @@ func (a *account) createBalancer(c balancer.CreateBalancer) {
 func (a *account) createTargetGroup(c balancer.CreateTargetGroup) {
 	g := &snapshot.TargetGroup{
 		ARN: placeholder(c), Name: c.Name, Shape: c.Shape, HealthCheck: c.HealthCheck, Tags: c.Tags,
-		Attributes: defaults(attribute.TargetGroup, spec.ALB), Targets: member.Is([]member.Target{}),
+		Attributes: defaults(attribute.TargetGroup, spec.ALB), Targets: snapshot.Is([]snapshot.Target{}),
 	}
 	if c.Protocol == spec.TCP || c.Protocol == spec.TLS {
 		g.Attributes = defaults(attribute.TargetGroup, spec.NLB)
@@ -99,14 +98,14 @@ func (a *account) createTargetGroup(c balancer.CreateTargetGroup) {
 	a.pools[g.ARN] = new(g.Pool())
 }
 
-func defaults(table attribute.Table, of spec.Type) member.Known[map[string]string] {
+func defaults(table attribute.Table, of spec.Type) snapshot.Known[map[string]string] {
 	values := map[string]string{}
 	for key, d := range table {
 		if d.Default != "" && (d.Only == "" || d.Only == string(of)) {
 			values[key] = d.Default
 		}
 	}
-	return member.Is(values)
+	return snapshot.Is(values)
 }
 
 // setAddressType also adds or takes away the attribute that only a dualstack balancer has.
@@ -122,7 +121,7 @@ func setAddressType(b *snapshot.Balancer, to spec.IPType) {
 func (a *account) setListener(arn string, settings snapshot.ListenerSettings) {
 	b, l := a.listener(arn)
 	if settings.Protocol == spec.TCP && l.Protocol != spec.TCP {
-		l.Attributes = member.Is(map[string]string{attribute.TCPIdleTimeout: attribute.Balancer[attribute.TCPIdleTimeout].Default})
+		l.Attributes = snapshot.Is(map[string]string{attribute.TCPIdleTimeout: attribute.Balancer[attribute.TCPIdleTimeout].Default})
 	}
 	was := l.TargetGroup
 	l.ListenerSettings = settings
@@ -184,7 +183,7 @@ func (a *account) setRule(s balancer.SetRule) {
 }
 
 // attributes points at those of a balancer, a target group or a listener.
-func (a *account) attributes(ref balancer.Ref) *member.Known[map[string]string] {
+func (a *account) attributes(ref balancer.Ref) *snapshot.Known[map[string]string] {
 	if b := a.balancer(ref.ID); b != nil {
 		return &b.Attributes
 	}
@@ -194,7 +193,7 @@ func (a *account) attributes(ref balancer.Ref) *member.Known[map[string]string] 
 	if _, l := a.listener(ref.ID); l != nil {
 		return &l.Attributes
 	}
-	return &member.Known[map[string]string]{} // it was deleted in the same round
+	return &snapshot.Known[map[string]string]{} // it was deleted in the same round
 }
 
 // details has a line for each attribute that an action is about to set.

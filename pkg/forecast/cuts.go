@@ -7,7 +7,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
@@ -76,7 +76,7 @@ func (w *watch) forgetReplaced(summaries []balancer.Summary) {
 }
 
 // after is called once a change has been applied, and reports whether it cuts traffic.
-func (w *watch) after(c member.Change) bool {
+func (w *watch) after(c plan.Change) bool {
 	why := w.plannersReason(c)
 	if why != "" {
 		w.cut(Harm{Now, c.Resource, why})
@@ -141,7 +141,7 @@ func (r *route) id() string {
 
 // plannersReason words a planner's own mark. A planner sees one change at a time, so it marks each rule that it
 // revokes, even where a wider one has taken its place. Those kinds of change are judged by their effect instead.
-func (w *watch) plannersReason(c member.Change) string {
+func (w *watch) plannersReason(c plan.Change) string {
 	switch verb := resource.Verb(c.Verb); {
 	case !c.Cuts, verb == resource.Revoke, verb == resource.SetSecurityGroups, verb == resource.SetAttributes:
 		return ""

@@ -3,8 +3,8 @@ package forecast
 import (
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // nodePort is a port of the nodes that a balancer connects to.
@@ -21,7 +21,7 @@ func (a *account) learnPrefixLists() {
 		for _, l := range b.Listeners {
 			path := b.Walk(l.Port)
 			for _, t := range path.Targets.Value {
-				if node := a.instance(t.ID); path.TargetGroup != nil && t.Health == member.Healthy && node.ID != "" {
+				if node := a.instance(t.ID); path.TargetGroup != nil && t.Health == snapshot.Healthy && node.ID != "" {
 					a.learnFrom(b, path.Hop(node, reach.TrafficTo(path.TargetGroup, t.Port)))
 				}
 			}

@@ -14,9 +14,10 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/steps"
 )
@@ -36,7 +37,7 @@ type Input struct {
 type Forecast struct {
 	Steps []Step
 	// Unfinished are the waits that end in no step: today's holds, and those that only people or Auto Scaling can end.
-	Unfinished []member.Wait
+	Unfinished []plan.Wait
 	// Findings are those that the planners would have at the end.
 	Findings []finding.Finding
 	Ports    []Port
@@ -63,7 +64,7 @@ type Forecast struct {
 // Step is one write.
 type Step struct {
 	// For is empty unless the write must wait for more than the steps before it.
-	member.Wait
+	plan.Wait
 	// First means that it depends on no other step but the consent tags.
 	First bool
 	// After is roughly how long from now it comes.
@@ -86,22 +87,22 @@ type forecaster struct {
 	start time.Time
 	watch *watch
 	// planned holds the last round's actions. As in a real pass, one that had no effect is not sent again.
-	planned map[member.Change]bool
+	planned map[plan.Change]bool
 	// waited holds what a planner was waiting for when time had to pass.
-	waited map[member.Change]member.Wait
+	waited map[plan.Change]plan.Wait
 	out    Forecast
 }
 
 // run plays a spec out to its end.
 func run(in Input) Forecast {
-	f := &forecaster{account: newAccount(in.Input), start: in.Now, waited: map[member.Change]member.Wait{}}
+	f := &forecaster{account: newAccount(in.Input), start: in.Now, waited: map[plan.Change]plan.Wait{}}
 	f.watch = newWatch(f.account, in.Previous)
 	for _, t := range in.Consent {
 		f.editTags(t.AWSID, t.Tags, nil)
-		change := member.Change{Verb: string(resource.Tag), Resource: t.Resource.String(), New: member.Pairs(t.Tags)}
-		f.out.Steps = append(f.out.Steps, Step{Wait: member.Wait{Change: change}, First: true})
+		change := plan.Change{Verb: string(resource.Tag), Resource: t.Resource.String(), New: plan.Pairs(t.Tags)}
+		f.out.Steps = append(f.out.Steps, Step{Wait: plan.Wait{Change: change}, First: true})
 	}
-	var today []member.Wait
+	var today []plan.Wait
 	lastChange := f.Now
 	for round := range mostRounds {
 		plans, ok := f.plan()
@@ -142,12 +143,12 @@ func run(in Input) Forecast {
 }
 
 // addHolds shows the holds that are running today. Only their end times are real: any other is on the forecast's clock.
-func (f *forecaster) addHolds(today []member.Wait) {
+func (f *forecaster) addHolds(today []plan.Wait) {
 	for i := range f.out.Unfinished {
 		f.out.Unfinished[i].Until = time.Time{}
 	}
 	for _, w := range today {
-		same := func(other member.Wait) bool { return withoutMark(other.Change) == withoutMark(w.Change) }
+		same := func(other plan.Wait) bool { return withoutMark(other.Change) == withoutMark(w.Change) }
 		if at := slices.IndexFunc(f.out.Steps, func(s Step) bool { return same(s.Wait) }); at >= 0 {
 			if !w.Until.IsZero() {
 				f.out.Steps[at].For, f.out.Steps[at].Until = w.For, w.Until
@@ -162,15 +163,15 @@ func (f *forecaster) addHolds(today []member.Wait) {
 
 // plans are what the three planners make of one look.
 type plans struct {
-	members   member.Plan
-	upkeep    member.Upkeep
+	members   node.Result
+	upkeep    node.GroupsPlan
 	balancers balancer.Plan
 }
 
 // plan is one round's look. It reports false if the plan needs a read that can't be assumed.
 func (f *forecaster) plan() (p plans, ok bool) {
 	in := f.look()
-	p.members = member.Membership(in.Members)
+	p.members = node.Plan(in.Members)
 	p.upkeep = p.members.PlanGroups()
 	in.HandedOver = p.upkeep.Finished
 	for p.balancers = balancer.Converge(in); f.assume(p.balancers.Needs); {
@@ -185,14 +186,14 @@ func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
 	// A planner reads what the last round stored. So a rule that only a finished trial needed goes a round later.
 	changed = !reflect.DeepEqual(f.Members.Ledger, p.upkeep.Ledger) || !reflect.DeepEqual(f.Ledger, p.balancers.Ledger) ||
 		!maps.Equal(f.Holds.Trials, p.balancers.Holds.Trials)
-	f.Members.Records = member.Is(p.members.Records)
+	f.Members.Records = snapshot.Is(p.members.Records)
 	f.Members.Ledger, f.Ledger, f.Holds = p.upkeep.Ledger, p.balancers.Ledger, p.balancers.Holds.Current(f.Now)
 	f.watch.forgetReplaced(p.balancers.Summaries)
 	repeated := f.planned
-	f.planned = map[member.Change]bool{}
+	f.planned = map[plan.Change]bool{}
 	for _, a := range slices.Concat(p.members.Actions, p.upkeep.Actions) {
 		f.planned[a.Change()] = true
-		if _, beat := a.(member.Heartbeat); !beat && !repeated[a.Change()] {
+		if _, beat := a.(plan.Heartbeat); !beat && !repeated[a.Change()] {
 			f.applyMember(a)
 			if run, ok := a.(plan.RunStep); ok && run.Step.Action == steps.Check {
 				changed = true // but it only reads etcd, so the plan does not list it
@@ -215,7 +216,7 @@ func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
 }
 
 // action is one of either planner's.
-type action interface{ Change() member.Change }
+type action interface{ Change() plan.Change }
 
 // record adds the step of an action that has just been applied.
 func (f *forecaster) record(a action, s Step) {
@@ -233,13 +234,13 @@ func (f *forecaster) record(a action, s Step) {
 	f.out.Steps, f.out.takes = append(f.out.Steps, s), append(f.out.takes, takenBy(a)...)
 }
 
-func withoutMark(c member.Change) member.Change {
+func withoutMark(c plan.Change) plan.Change {
 	c.Cuts = false
 	return c
 }
 
 // nextEnd is the first end time that is still to come.
-func nextEnd(waits []member.Wait, now time.Time) (end time.Time, found bool) {
+func nextEnd(waits []plan.Wait, now time.Time) (end time.Time, found bool) {
 	for _, w := range waits {
 		if w.Until.After(now) && (!found || w.Until.Before(end)) {
 			end, found = w.Until, true

@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -101,7 +101,7 @@ func (w *watch) keepsWaysIn(after []route) bool {
 				return false
 			}
 		}
-		for _, node := range member.Select(w.Members).Staying() {
+		for _, node := range w.Members.Roster().Staying() {
 			for _, from := range w.rangesOf(node.Instance) {
 				admits := func(r route) bool { return r.TargetPort == was.TargetPort && r.admitsNode(node.Instance, from) }
 				samePort := func(r route) bool { return r.entrances[0] == was.entrances[0] && r.admitsNode(node.Instance, from) }
@@ -115,7 +115,7 @@ func (w *watch) keepsWaysIn(after []route) bool {
 }
 
 // rangesOf gives a node's address, and its subnet, in which its successor may get any address.
-func (a *account) rangesOf(node member.Instance) []netip.Prefix {
+func (a *account) rangesOf(node snapshot.Instance) []netip.Prefix {
 	address := reach.Address(node, false)
 	ranges := []netip.Prefix{reach.Host(address)}
 	if network := a.Snapshot.Networks[node.VPC]; network != nil {
@@ -129,7 +129,7 @@ func (a *account) rangesOf(node member.Instance) []netip.Prefix {
 }
 
 // admitsNode reports whether a port is known to admit a node.
-func (r *route) admitsNode(node member.Instance, from netip.Prefix) bool {
+func (r *route) admitsNode(node snapshot.Instance, from netip.Prefix) bool {
 	match, _ := r.walk.AdmitsNode(node, from)
 	return match.Sure
 }

@@ -7,10 +7,10 @@ import (
 	"strconv"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/targets"
 )
 
 // Port is one port of a balancer, or an external target group, before and after the change.
@@ -75,11 +75,11 @@ func (a *account) routes() (all []route) {
 			all = append(all, a.routeOf(path))
 		}
 	}
-	for _, ref := range member.ExternalPools(a.Spec, a.Members.Ledger.External) {
+	for _, ref := range targets.ExternalPools(a.Spec, a.Members.Ledger.External) {
 		if pool := a.pools[ref.Key]; pool != nil && a.Snapshot.Classics[ref.Key] == nil && a.userOf(pool) == nil {
 			pool.Ref = ref
 			r := a.newRoute(pool.String(), pool.ID, "", cmp.Or(ref.Port, pool.Port))
-			r.Nodes, r.shared, r.managed = a.healthyNodes(pool), true, ref.Role == member.External && pool.InUse
+			r.Nodes, r.shared, r.managed = a.healthyNodes(pool), true, ref.Role == snapshot.External && pool.InUse
 			all = append(all, r)
 		}
 	}
@@ -141,13 +141,13 @@ func (a *account) followTargetGroup(r *route, b reach.Balancer, g *snapshot.Targ
 func (r *route) on(key string) bool { return r.attributes[key] == "true" }
 
 // healthyTargets leaves out one whose next check will fail, so that the step which causes that is the one to be marked.
-func (a *account) healthyTargets(pool *member.Pool) []member.Target {
-	return without(pool.Targets.Value, func(t member.Target) bool {
-		return t.Health != member.Healthy || a.nextHealth(pool, t) != member.Healthy
+func (a *account) healthyTargets(pool *snapshot.Pool) []snapshot.Target {
+	return without(pool.Targets.Value, func(t snapshot.Target) bool {
+		return t.Health != snapshot.Healthy || a.nextHealth(pool, t) != snapshot.Healthy
 	})
 }
 
-func (a *account) healthyNodes(pool *member.Pool) (ids []string) {
+func (a *account) healthyNodes(pool *snapshot.Pool) (ids []string) {
 	for _, t := range a.healthyTargets(pool) {
 		ids = append(ids, cmp.Or(a.instance(t.ID).ID, t.ID))
 	}

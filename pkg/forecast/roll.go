@@ -10,8 +10,10 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -61,7 +63,7 @@ func routeHazards(r route, preset spec.Preset) (found []rollHazard) {
 }
 
 // nodeHazards finds those in how a spec selects and holds the nodes behind a port.
-func nodeHazards(in member.Input, r route) (found []rollHazard) {
+func nodeHazards(in node.Input, r route) (found []rollHazard) {
 	add := func(applies bool, field, format string, args ...any) {
 		if applies {
 			found = append(found, hazard(field, resource.Nodes.Named(field).String(), format, args...))
@@ -73,35 +75,35 @@ func nodeHazards(in member.Input, r route) (found []rollHazard) {
 	case spec.Released:
 		return []rollHazard{hazard("state", cluster, "once it is released, nothing keeps a node until its successor is healthy")}
 	}
-	nodes, roster := in.Spec.Nodes, member.Select(in)
-	staying := roster.Staying()
+	nodes, selected := in.Spec.Nodes, in.Roster()
+	staying := selected.Staying()
 	// The roster also selects a group that the spec has dropped, for as long as it is all that serves.
 	named := slices.ContainsFunc(r.Nodes, func(id string) bool {
-		n, _ := roster.Find(id)
-		return member.SelectsInstance(nodes, n.Instance) || slices.ContainsFunc(roster.Groups, func(g member.Group) bool {
-			return g.Name == n.Group && member.SelectsGroup(nodes, g)
+		n, _ := selected.Find(id)
+		return roster.SelectsInstance(nodes, n.Instance) || slices.ContainsFunc(selected.Groups, func(g snapshot.Group) bool {
+			return g.Name == n.Group && roster.SelectsGroup(nodes, g)
 		})
 	})
 	strangers := !r.shared && slices.ContainsFunc(r.Nodes, func(id string) bool {
-		n, _ := roster.Find(id)
+		n, _ := selected.Find(id)
 		return !n.Selected
 	})
-	tagged := slices.ContainsFunc(staying, func(n member.Node) bool {
+	tagged := slices.ContainsFunc(staying, func(n roster.Node) bool {
 		_, has := n.Tags[nodes.ReadyTag]
 		return has
 	})
 	add(len(r.Nodes) > 0 && !named, "", "no selector names any node that serves today")
 	add(named && strangers, "", "a node that serves is not selected, so it would not be drained")
-	add(roster.TooMany, "max", "%d nodes are selected, so no new one would be registered", roster.Size)
+	add(selected.TooMany, "max", "%d nodes are selected, so no new one would be registered", selected.Size)
 	add(!nodes.Steps.On() && in.Ledger.EtcdOnNodes(), "steps", "etcd runs on the nodes, and nothing would remove an old node's member, so the next roll would end its quorum")
 	add(nodes.ReadyTag != "" && len(staying) > 0 && !tagged, "readyTag", "no node has the tag %s, so a new one may never be registered", nodes.ReadyTag)
-	for _, f := range roster.Findings {
+	for _, f := range selected.Findings {
 		if f.Code == finding.OtherCluster {
 			found = append(found, hazard(f.Resource, f.Resource, "%s", f.Cause))
 		}
 	}
 	// With one or two nodes, any roll leaves less than a majority.
-	if floor, size := roster.Floor(), roster.Size; floor < min(size/2+1, size-1) {
+	if floor, size := selected.Floor(), selected.Size; floor < min(size/2+1, size-1) {
 		const field = "maxUnavailable"
 		low := hazard(field, resource.Nodes.Named(field).String(), "a roll may leave %d of %d nodes, which is no majority", floor, size)
 		low.value = int64(floor - size)
@@ -124,7 +126,7 @@ func lastNodeHazards(nodes spec.Nodes, r route) []rollHazard {
 
 // hazardsToday finds the hazards that a port has before the change. If Fairlead does not yet register its nodes,
 // the tool that does is assumed to select them correctly, but not to hold the last one: that counts as a hold of 0.
-func hazardsToday(in member.Input, previous *spec.Spec, r route) []rollHazard {
+func hazardsToday(in node.Input, previous *spec.Spec, r route) []rollHazard {
 	found, holds := routeHazards(r, cmp.Or(previous, &in.Spec).Preset), in.Spec.Nodes
 	holds.LastNodeHold = 0
 	if previous != nil && previous.State != spec.Frozen && previous.State != spec.Released {

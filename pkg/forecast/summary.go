@@ -8,12 +8,12 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // Changes lists the writes that can be made at once.
-func (f Forecast) Changes() (changes []member.Change) {
+func (f Forecast) Changes() (changes []plan.Change) {
 	for _, s := range f.Steps {
 		if s.First {
 			changes = append(changes, s.Change)
@@ -23,7 +23,7 @@ func (f Forecast) Changes() (changes []member.Change) {
 }
 
 // Waiting lists the later writes, in order, and then the unfinished ones.
-func (f Forecast) Waiting() (waits []member.Wait) {
+func (f Forecast) Waiting() (waits []plan.Wait) {
 	for _, s := range f.Steps {
 		if !s.First {
 			s.For = cmp.Or(s.For, "the changes before it")
@@ -78,7 +78,7 @@ func Clashes(byCluster map[string]Forecast) (clashes []string) {
 // takenBy names what an action takes that only one cluster can have.
 func takenBy(a action) (ids []string) {
 	switch a := a.(type) {
-	case member.PutHook:
+	case plan.PutHook:
 		ids = append(ids, a.Change().Resource)
 	case balancer.CreateBalancer:
 		ids = append(ids, "the name "+a.Name)

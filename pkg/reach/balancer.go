@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
@@ -90,7 +89,7 @@ func (b Balancer) Dualstack() bool { return b.IPAddressType == spec.Dualstack }
 func (b Balancer) HasFamily(client netip.Addr) bool { return !client.Is6() || b.Dualstack() }
 
 // SendsToZoneOf reports whether a node is where the balancer sends traffic. A target in another VPC gets it from every zone.
-func (b Balancer) SendsToZoneOf(node member.Instance) bool {
+func (b Balancer) SendsToZoneOf(node snapshot.Instance) bool {
 	return node.VPC != b.VPC || slices.ContainsFunc(b.Subnets, func(m snapshot.Mapping) bool { return m.Zone == node.Zone })
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -30,7 +29,7 @@ func TrafficTo(g *snapshot.TargetGroup, port int32) Traffic {
 }
 
 // Address is invalid if the node has none of that family.
-func Address(node member.Instance, ipv6 bool) netip.Addr {
+func Address(node snapshot.Instance, ipv6 bool) netip.Addr {
 	text := node.IPv4
 	if ipv6 {
 		text = node.IPv6
@@ -69,18 +68,18 @@ func (c Crossing) Refusal(balancer resource.ID) string {
 }
 
 // Hop lists the crossings of both the health checks and the clients' connections.
-func (p Path) Hop(node member.Instance, t Traffic) []Crossing {
+func (p Path) Hop(node snapshot.Instance, t Traffic) []Crossing {
 	return append(p.Deliver(node, t), p.Connect(node, t.CheckPort, t.IPv6)...)
 }
 
 // Connect lists the crossings of a connection from the balancer's own address, as a health check's always is.
-func (b Balancer) Connect(node member.Instance, port int32, ipv6 bool) []Crossing {
+func (b Balancer) Connect(node snapshot.Instance, port int32, ipv6 bool) []Crossing {
 	in := b.AdmittedBy(RulesOf(b.aws, node.SecurityGroups...), port, ipv6)
 	return []Crossing{{Match: b.SendsTo(node, port, ipv6), Gate: BalancerOut, Port: port}, {Match: in, Gate: BalancerIn, Port: port}}
 }
 
 // SendsTo matches a port of a node against the balancer's outbound rules.
-func (b Balancer) SendsTo(node member.Instance, port int32, ipv6 bool) Match {
+func (b Balancer) SendsTo(node snapshot.Instance, port int32, ipv6 bool) Match {
 	if !b.Filtered() {
 		return Match{Sure: true}
 	}
@@ -88,7 +87,7 @@ func (b Balancer) SendsTo(node member.Instance, port int32, ipv6 bool) Match {
 }
 
 // Deliver lists the crossings of clients' connections to a node.
-func (p Path) Deliver(node member.Instance, t Traffic) []Crossing {
+func (p Path) Deliver(node snapshot.Instance, t Traffic) []Crossing {
 	own := p.Connect(node, t.TargetPort, t.IPv6)
 	if !t.PreserveClientIP {
 		return own

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -43,7 +42,7 @@ func toAPI(peers ...string) Rules {
 	return rules
 }
 
-var node = member.Instance{ID: "i-1", IPv4: "10.0.8.4", VPC: "vpc-1", Zone: "a", SecurityGroups: []string{"sg-node"}}
+var node = snapshot.Instance{ID: "i-1", IPv4: "10.0.8.4", VPC: "vpc-1", Zone: "a", SecurityGroups: []string{"sg-node"}}
 
 // world has a public NLB that forwards 443 to node. With no rules of its own, the NLB has no security group.
 func world(own, nodes Rules) snapshot.Snapshot {
@@ -57,8 +56,8 @@ func world(own, nodes Rules) snapshot.Snapshot {
 	}
 	return snapshot.Snapshot{
 		Balancers:      map[string]*snapshot.Balancer{"nlb": b},
-		TargetGroups:   snapshot.TargetGroups{"api": {ARN: "arn", Targets: member.Is([]member.Target{{ID: node.ID, Health: member.Healthy}})}},
-		SecurityGroups: member.Is([]snapshot.SecurityGroup{{ID: "sg-nlb", Rules: own}, {ID: "sg-node", Rules: nodes}}),
+		TargetGroups:   snapshot.TargetGroups{"api": {ARN: "arn", Targets: snapshot.Is([]snapshot.Target{{ID: node.ID, Health: snapshot.Healthy}})}},
+		SecurityGroups: snapshot.Is([]snapshot.SecurityGroup{{ID: "sg-nlb", Rules: own}, {ID: "sg-node", Rules: nodes}}),
 		Networks: map[string]*snapshot.Network{"vpc-1": {
 			CIDRs:   cidrs("10.0.0.0/16", "2001:db8::/56"),
 			Subnets: []snapshot.Subnet{{ID: "subnet-a", CIDR: cidrs("10.0.0.0/24")[0]}, {ID: "subnet-b", CIDR: cidrs("10.0.1.0/24")[0]}},

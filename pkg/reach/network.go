@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -89,7 +88,7 @@ func (p Path) FromClient(client netip.Prefix, subnet snapshot.Subnet) []Obstacle
 }
 
 // ToNode finds the obstacles between each of the balancer's subnets and a node. read is false if the node's ACL is unknown.
-func (b Balancer) ToNode(node member.Instance, t Traffic) (found []Obstacle, read bool) {
+func (b Balancer) ToNode(node snapshot.Instance, t Traffic) (found []Obstacle, read bool) {
 	address := Host(Address(node, t.IPv6))
 	own, read := subnetHolding(b.aws, node.VPC, address)
 	for _, sender := range b.SubnetsWithPaths() {
@@ -106,7 +105,7 @@ func (b Balancer) ToNode(node member.Instance, t Traffic) (found []Obstacle, rea
 }
 
 // ClientToNode finds the obstacles that a node's ACL puts in the way of clients whose addresses are preserved.
-func (b Balancer) ClientToNode(client netip.Prefix, node member.Instance, t Traffic) []Obstacle {
+func (b Balancer) ClientToNode(client netip.Prefix, node snapshot.Instance, t Traffic) []Obstacle {
 	own, read := subnetHolding(b.aws, node.VPC, Host(Address(node, t.IPv6)))
 	if !read || holds(own, client) || client.Addr().Is6() != t.IPv6 {
 		return nil

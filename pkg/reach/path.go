@@ -13,7 +13,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -31,7 +30,7 @@ type Path struct {
 	ClassicListener snapshot.ClassicListener
 	// TargetGroup is nil on a Classic balancer, and unless the listener forwards to one target group that was read.
 	TargetGroup *snapshot.TargetGroup
-	Targets     member.Known[[]member.Target]
+	Targets     snapshot.Known[[]snapshot.Target]
 }
 
 // Walk follows a port, which need not have a listener.
@@ -90,7 +89,7 @@ func (p Path) AdmitsAllowed(source spec.Source) bool {
 
 // AdmitsNode matches a node as a client. An internal balancer sees it within a range of its VPC. An internet-facing one sees
 // its public address, or else any of the VPC's NAT gateways. seenAs is the one to blame, and is invalid if there is none.
-func (p Path) AdmitsNode(node member.Instance, within netip.Prefix) (_ Match, seenAs netip.Prefix) {
+func (p Path) AdmitsNode(node snapshot.Instance, within netip.Prefix) (_ Match, seenAs netip.Prefix) {
 	addresses := p.Network.NATAddresses
 	switch public, _ := netip.ParseAddr(node.PublicIPv4); {
 	case !p.Public():
@@ -147,11 +146,11 @@ func (p Path) Outcome(cluster names.Cluster) Outcome {
 }
 
 // ToTargets is the end of a path, and all that is known of one through someone else's pool.
-func ToTargets(targets member.Known[[]member.Target], of string) Outcome {
+func ToTargets(targets snapshot.Known[[]snapshot.Target], of string) Outcome {
 	switch {
 	case !targets.OK:
 		return NotRead("the targets of " + of)
-	case member.Count(targets.Value, member.Healthy) == 0:
+	case snapshot.Count(targets.Value, snapshot.Healthy) == 0:
 		return BrokenBy("%s has no healthy target", of)
 	}
 	return Outcome{}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -69,7 +68,7 @@ func routesWithin(table *snapshot.RouteTable, cidr netip.Prefix) []snapshot.Rout
 }
 
 // NoDefaultRoute finds the route table that keeps a node from the internet, if it was read.
-func NoDefaultRoute(s snapshot.Snapshot, node member.Instance) (table resource.ID, found bool) {
+func NoDefaultRoute(s snapshot.Snapshot, node snapshot.Instance) (table resource.ID, found bool) {
 	own, read := subnetHolding(s, node.VPC, Host(Address(node, false)))
 	if !read {
 		return resource.ID{}, false

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -40,9 +40,9 @@ func (in Input) paths() (paths []path) {
 		return nil // the nodes leave external pools once the balancers have gone
 	}
 	for _, pool := range in.Members.Snapshot.Pools {
-		if pool.Ref.Role == member.External {
+		if pool.Ref.Role == snapshot.External {
 			// A pool that has been deleted has only the spec's key, and no name.
-			paths = append(paths, path{[]string{member.Pool{Ref: pool.Ref}.String()}, followExternal(pool)})
+			paths = append(paths, path{[]string{snapshot.Pool{Ref: pool.Ref}.String()}, followExternal(pool)})
 		}
 	}
 	return paths
@@ -117,10 +117,10 @@ var unused = reach.Outcome{State: reach.Whole, Reason: "it is not in use yet"}
 // balancerUnread reports whether a failed read could be hiding a balancer.
 func (in Input) balancerUnread() bool {
 	return slices.ContainsFunc(in.Query().Balancers, func(name string) bool { _, read := in.Snapshot.Balancers[name]; return !read }) ||
-		slices.ContainsFunc(in.Members.Snapshot.Pools, func(pool member.Pool) bool { return pool.Ref.Classic && !pool.Exists.OK })
+		slices.ContainsFunc(in.Members.Snapshot.Pools, func(pool snapshot.Pool) bool { return pool.Ref.Classic && !pool.Exists.OK })
 }
 
-func followExternal(pool member.Pool) reach.Outcome {
+func followExternal(pool snapshot.Pool) reach.Outcome {
 	switch {
 	case !pool.Exists.OK:
 		return reach.NotRead(pool.String())

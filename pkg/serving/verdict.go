@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -58,8 +59,8 @@ func (v Verdict) AlarmFrom(before, now time.Time) time.Time {
 // Input is all that a verdict depends on.
 type Input struct {
 	balancer.Input
-	Capacity  member.Capacity
-	Survivors member.Survivors
+	Capacity  node.Capacity
+	Survivors node.Survivors
 	// Deleting names the balancers that are being torn down.
 	Deleting []string
 	// Past is the last Result's.
@@ -140,8 +141,8 @@ func (in Input) voters() int {
 	// A node that one pool finds healthy has served, whatever another says. Up leaves out those that pass only another port's check.
 	healthy := in.Capacity.Healthy
 	for _, pool := range in.Members.Snapshot.Pools {
-		if pool.Ref.Role == member.Own {
-			healthy = max(healthy, min(in.Survivors.Up, member.Count(pool.Targets.Value, member.Healthy)))
+		if pool.Ref.Role == snapshot.Own {
+			healthy = max(healthy, min(in.Survivors.Up, snapshot.Count(pool.Targets.Value, snapshot.Healthy)))
 		}
 	}
 	return min(in.Capacity.Size+in.Survivors.Stopped, max(in.Past.Voters, healthy))

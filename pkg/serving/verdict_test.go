@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -19,16 +19,16 @@ const (
 var (
 	apiRecord = spec.Record{Name: "api.example.com", ZoneID: "Z1"}
 	prod      = names.Cluster{Deployment: names.Default, Name: "prod"}
-	healthy   = member.Is([]member.Target{{ID: "i-1", Health: member.Healthy}})
-	sick      = member.Is([]member.Target{{ID: "i-1", Health: member.Unhealthy}})
+	healthy   = snapshot.Is([]snapshot.Target{{ID: "i-1", Health: snapshot.Healthy}})
+	sick      = snapshot.Is([]snapshot.Target{{ID: "i-1", Health: snapshot.Unhealthy}})
 )
 
 // served is a cluster in good order: a record, an NLB named new with a security group, a listener and three nodes.
 func served() Input {
-	in := Input{Capacity: member.Capacity{Size: 3, Floor: 2, Healthy: 3}, Survivors: member.Survivors{Up: 3}, Past: Past{[]string{listener, record}, 3}}
+	in := Input{Capacity: node.Capacity{Size: 3, Floor: 2, Healthy: 3}, Survivors: node.Survivors{Up: 3}, Past: Past{[]string{listener, record}, 3}}
 	in.Cluster = prod
 	in.Spec.LoadBalancers = []spec.LoadBalancer{{Name: "api", AWSName: "new", DNS: []spec.Record{apiRecord}, Listeners: []spec.Listener{{Port: 6443}}}}
-	in.Members.Snapshot = member.Snapshot{Groups: member.Is([]member.Group{}), Instances: member.Is([]member.Instance{})}
+	in.Members.Snapshot = snapshot.Members{Groups: snapshot.Is([]snapshot.Group{}), Instances: snapshot.Is([]snapshot.Instance{})}
 	in.Snapshot = snapshot.Snapshot{
 		Balancers: map[string]*snapshot.Balancer{"new": {
 			Name: "new", Alias: snapshot.Alias{DNSName: "new.elb"}, State: "active", SecurityGroups: []string{"sg-1"},
@@ -36,9 +36,9 @@ func served() Input {
 			Listeners: []snapshot.Listener{{ListenerSettings: snapshot.ListenerSettings{Port: 6443, TargetGroup: "arn"}}},
 		}},
 		TargetGroups:   map[string]*snapshot.TargetGroup{"tg": {ARN: "arn", Targets: healthy}},
-		SecurityGroups: member.Is([]snapshot.SecurityGroup{{ID: "sg-1", Rules: []snapshot.Rule{{Protocol: "tcp", From: 6443, To: 6443}}}}),
+		SecurityGroups: snapshot.Is([]snapshot.SecurityGroup{{ID: "sg-1", Rules: []snapshot.Rule{{Protocol: "tcp", From: 6443, To: 6443}}}}),
 		Records:        map[spec.Record][]snapshot.RecordSet{apiRecord: {{Type: "A", Target: "new.elb"}}},
-		Parameters:     member.Is(map[string]string{}),
+		Parameters:     snapshot.Is(map[string]string{}),
 	}
 	return in
 }
@@ -55,9 +55,9 @@ func addListener(in *Input) {
 	in.Spec.LoadBalancers[0].Listeners = append(in.Spec.LoadBalancers[0].Listeners, spec.Listener{Port: 9345})
 }
 
-func addExternal(in *Input, exists member.Known[bool], targets member.Known[[]member.Target]) {
+func addExternal(in *Input, exists snapshot.Known[bool], targets snapshot.Known[[]snapshot.Target]) {
 	in.Past.Proven = append(in.Past.Proven, "classic/theirs")
-	in.Members.Snapshot.Pools = []member.Pool{{Ref: member.PoolRef{Role: member.External, Key: "theirs", Classic: true}, Exists: exists, Targets: targets}}
+	in.Members.Snapshot.Pools = []snapshot.Pool{{Ref: snapshot.PoolRef{Role: snapshot.External, Key: "theirs", Classic: true}, Exists: exists, Targets: targets}}
 }
 
 func TestVerdicts(t *testing.T) {
@@ -101,9 +101,9 @@ func TestVerdicts(t *testing.T) {
 		{"which has lost its nodes", func(in *Input) { migrating(in); in.Snapshot.Classics["old"].Targets = sick }, Down, "classic/old"},
 		{"which has lost its listener", func(in *Input) { migrating(in); in.Snapshot.Classics["old"].Listeners = nil }, Down, "no listener"},
 
-		{"an external pool serves", func(in *Input) { addExternal(in, member.Is(true), healthy) }, Serving, ""},
-		{"an external pool is gone", func(in *Input) { addExternal(in, member.Is(false), sick) }, Down, "classic/theirs does not exist"},
-		{"an external pool is unread", func(in *Input) { addExternal(in, member.Known[bool]{}, sick) }, Unknown, "classic/theirs"},
+		{"an external pool serves", func(in *Input) { addExternal(in, snapshot.Is(true), healthy) }, Serving, ""},
+		{"an external pool is gone", func(in *Input) { addExternal(in, snapshot.Is(false), sick) }, Down, "classic/theirs does not exist"},
+		{"an external pool is unread", func(in *Input) { addExternal(in, snapshot.Known[bool]{}, sick) }, Unknown, "classic/theirs"},
 	} {
 		in := served()
 		c.edit(&in)
@@ -128,26 +128,26 @@ func TestAMajorityIsOfTheNodesThatHaveServed(t *testing.T) {
 	for _, c := range []struct {
 		name                      string
 		voters, size, floor, well int
-		survivors                 member.Survivors
+		survivors                 node.Survivors
 		down                      bool
 	}{
-		{"two of three hang", 3, 3, 2, 1, member.Survivors{Up: 1, Failing: 2}, true},
-		{"two of three crash, and leave their group", 3, 3, 2, 1, member.Survivors{Up: 1}, true},
-		{"two of three lone nodes are stopped", 3, 1, 0, 1, member.Survivors{Up: 1, Stopped: 2}, true},
-		{"one of two hangs", 2, 2, 1, 1, member.Survivors{Up: 1, Failing: 1}, true},
-		{"two of four hang", 4, 4, 3, 2, member.Survivors{Up: 2, Failing: 2}, true},
-		{"two of five hang", 5, 5, 4, 3, member.Survivors{Up: 3, Failing: 2}, false},
-		{"two of three are drained by hand", 3, 3, 2, 1, member.Survivors{Up: 3}, false},
-		{"the first of three has booted", 0, 3, 2, 1, member.Survivors{Up: 1, Failing: 2}, false},
-		{"one is scaled to three", 1, 3, 2, 1, member.Survivors{Up: 1}, false},
-		{"three are scaled to seven", 3, 7, 6, 3, member.Survivors{Up: 3}, false},
-		{"five are scaled to one", 5, 1, 0, 1, member.Survivors{Up: 1}, false},
-		{"two are rolled", 2, 2, 1, 1, member.Survivors{Up: 1}, false},
-		{"one is rolled, launching first", 1, 1, 0, 1, member.Survivors{Up: 1, Failing: 1}, false},
-		{"a spare is stopped", 1, 1, 0, 1, member.Survivors{Up: 1, Stopped: 1}, false},
+		{"two of three hang", 3, 3, 2, 1, node.Survivors{Up: 1, Failing: 2}, true},
+		{"two of three crash, and leave their group", 3, 3, 2, 1, node.Survivors{Up: 1}, true},
+		{"two of three lone nodes are stopped", 3, 1, 0, 1, node.Survivors{Up: 1, Stopped: 2}, true},
+		{"one of two hangs", 2, 2, 1, 1, node.Survivors{Up: 1, Failing: 1}, true},
+		{"two of four hang", 4, 4, 3, 2, node.Survivors{Up: 2, Failing: 2}, true},
+		{"two of five hang", 5, 5, 4, 3, node.Survivors{Up: 3, Failing: 2}, false},
+		{"two of three are drained by hand", 3, 3, 2, 1, node.Survivors{Up: 3}, false},
+		{"the first of three has booted", 0, 3, 2, 1, node.Survivors{Up: 1, Failing: 2}, false},
+		{"one is scaled to three", 1, 3, 2, 1, node.Survivors{Up: 1}, false},
+		{"three are scaled to seven", 3, 7, 6, 3, node.Survivors{Up: 3}, false},
+		{"five are scaled to one", 5, 1, 0, 1, node.Survivors{Up: 1}, false},
+		{"two are rolled", 2, 2, 1, 1, node.Survivors{Up: 1}, false},
+		{"one is rolled, launching first", 1, 1, 0, 1, node.Survivors{Up: 1, Failing: 1}, false},
+		{"a spare is stopped", 1, 1, 0, 1, node.Survivors{Up: 1, Stopped: 1}, false},
 	} {
 		in := served()
-		in.Past.Voters, in.Capacity, in.Survivors = c.voters, member.Capacity{Size: c.size, Floor: c.floor, Healthy: c.well}, c.survivors
+		in.Past.Voters, in.Capacity, in.Survivors = c.voters, node.Capacity{Size: c.size, Floor: c.floor, Healthy: c.well}, c.survivors
 		if got := Judge(in); (got.Verdict == Down) != c.down {
 			t.Errorf("%s: got %s (%s)", c.name, got.Verdict, got.Reason)
 		}

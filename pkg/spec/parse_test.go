@@ -68,7 +68,8 @@ func TestTheLeastSpecIsAnInternalNLB(t *testing.T) {
 	}
 	same(t, spec.Spec{
 		Version: 1, Preset: "kubeadm", State: spec.Active,
-		Nodes: spec.Nodes{AutoScalingGroups: []string{"cp"}, Max: 9, Drain: 5 * time.Minute, LaunchTimeout: 8 * time.Minute, LastNodeHold: 8 * time.Hour, QueueTimeout: 8 * time.Hour},
+		Nodes: spec.Nodes{AutoScalingGroups: []string{"cp"}, Max: 9, Drain: 5 * time.Minute, LaunchTimeout: 8 * time.Minute, LastNodeHold: 8 * time.Hour, QueueTimeout: 8 * time.Hour,
+			Steps: spec.Steps{Preset: "kubeadm"}},
 		LoadBalancers: []spec.LoadBalancer{{
 			Name: "api", Type: spec.NLB, Scheme: spec.Internal, IPAddressType: spec.IPv4, CrossZone: true, DeletionProtection: true,
 			Listeners: []spec.Listener{{

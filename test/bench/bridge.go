@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/store"
 	"github.com/fairlead/fairlead/test/rig"
@@ -142,7 +142,7 @@ func (f fleet) serve(b bridge, rolling bool) {
 		r.reply <- answer
 	}
 	// The real clock is decades ahead of the simulated one.
-	checked := f.where(func(s engine.Status) bool { return s.Checked.After(time.Now()) && s.Converged && s.Ready })
+	checked := f.where(func(s reconcile.Status) bool { return s.Checked.After(time.Now()) && s.Converged && s.Ready })
 	if !rolling && len(checked) < min(len(f.clusters), some) {
 		f.T.Errorf("the real function found only %d clusters in good order", len(checked))
 	}

@@ -11,7 +11,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -111,7 +111,7 @@ func (f fleet) driftDelay(since time.Time) time.Duration {
 func (f fleet) repairDelay(nth int) time.Duration {
 	f.sleepToSecond(58)
 	checked := map[string]time.Time{}
-	f.where(func(s engine.Status) bool { checked[s.Balancers[0].Ports[0].TargetGroup] = s.Checked; return false })
+	f.where(func(s reconcile.Status) bool { checked[s.Balancers[0].Ports[0].TargetGroup] = s.Checked; return false })
 	var edited sim.TargetGroup
 	var lock sync.Mutex
 	done := make(chan time.Time, 1)

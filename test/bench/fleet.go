@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/events"
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -50,7 +50,7 @@ func settledFleet(r *rig.Rig, size int) fleet {
 			passes.Go(func() { rig.Must(r.Engine.Pass(r.T.Context(), cluster)) })
 		}
 		passes.Wait()
-		if todo = f.where(func(s engine.Status) bool { return !s.Converged || !s.Ready }); len(todo) > 0 {
+		if todo = f.where(func(s reconcile.Status) bool { return !s.Converged || !s.Ready }); len(todo) > 0 {
 			time.Sleep(10 * time.Minute)
 		}
 	}
@@ -68,7 +68,7 @@ func (f fleet) instantCalls() (undo func()) {
 }
 
 // where lists the clusters of whose status something is true.
-func (f fleet) where(holds func(engine.Status) bool) (clusters []string) {
+func (f fleet) where(holds func(reconcile.Status) bool) (clusters []string) {
 	for _, s := range rig.Must(f.Engine.Statuses(f.T.Context(), f.clusters...)) {
 		if holds(s) {
 			clusters = append(clusters, s.Cluster)
@@ -89,7 +89,7 @@ func (f fleet) sleepToSecond(second int) {
 // rotate lets sweeps run until each cluster has been checked, and returns how many that took.
 func (f fleet) rotate() (sweeps int) {
 	start := time.Now()
-	for due := f.clusters; len(due) > 0; due = f.where(func(s engine.Status) bool { return !s.Checked.After(start) }) {
+	for due := f.clusters; len(due) > 0; due = f.where(func(s reconcile.Status) bool { return !s.Checked.After(start) }) {
 		if sweeps++; sweeps > 60 {
 			f.T.Fatalf("not checked in an hour: %v", due)
 		}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/store"
 	"github.com/fairlead/fairlead/test/rig"
@@ -55,9 +55,9 @@ func (f fleet) replaceTargetGroups(specWith func(cluster, fields string) string,
 	checked := map[string]time.Time{}
 	var start time.Time
 	apply := func(fields string) { start = time.Now(); f.PutFor(wide, specWith(wide, fields)) }
-	until := func(done func(engine.Status) bool) time.Duration {
+	until := func(done func(reconcile.Status) bool) time.Duration {
 		for ; time.Since(start) < 2*time.Hour; time.Sleep(20 * time.Second) {
-			f.where(func(s engine.Status) bool {
+			f.where(func(s reconcile.Status) bool {
 				out.neighbourUnchecked = max(out.neighbourUnchecked, time.Since(cmp.Or(checked[s.Cluster], s.Checked)))
 				checked[s.Cluster] = s.Checked
 				return false
@@ -68,14 +68,14 @@ func (f fleet) replaceTargetGroups(specWith func(cluster, fields string) string,
 		}
 		return 0
 	}
-	converged := func(s engine.Status) bool { return s.Converged && s.Verdict == "serving" }
+	converged := func(s reconcile.Status) bool { return s.Converged && s.Verdict == "serving" }
 	if apply(""); until(converged) == 0 {
 		f.T.Fatalf("the wide cluster did not boot: %+v", f.StatusOf(wide))
 	}
 	b := f.StatusOf(wide).Balancers[0]
 	client := f.Connect(sim.Client{Name: b.DNSName, Port: b.Ports[len(b.Ports)-1].Port, Every: 5 * time.Second})
 	apply("targetType: ip")
-	out.switched = until(func(engine.Status) bool {
+	out.switched = until(func(reconcile.Status) bool {
 		live, _ := f.Balancer(b.AWSName)
 		return !slices.ContainsFunc(live.Listeners, func(l sim.Listener) bool {
 			return slices.ContainsFunc(b.Ports, func(p balancer.Port) bool { return p.TargetGroup == l.TargetGroup.Name })
@@ -130,7 +130,7 @@ type crowd struct {
 func (f fleet) amongFinishedSpecs(total int, change func(fleet) roll) (out crowd) {
 	f.sleepToSecond(58)
 	undo, deliverAll, table := f.instantCalls(), f.deliverOnly(isTick), store.New(f.Config(sim.Operator), names.Default)
-	var finished engine.Status
+	var finished reconcile.Status
 	for i := range total - len(f.clusters) {
 		cluster := fmt.Sprintf("a%04d", i)
 		f.PutFor(cluster, "state: absent\n"+specOf(cluster))
@@ -156,8 +156,8 @@ func (f fleet) amongFinishedSpecs(total int, change func(fleet) roll) (out crowd
 	return out
 }
 
-func has(code finding.Code) func(engine.Status) bool {
-	return func(s engine.Status) bool {
+func has(code finding.Code) func(reconcile.Status) bool {
+	return func(s reconcile.Status) bool {
 		return slices.ContainsFunc(s.Findings, func(f finding.Finding) bool { return f.Code == code })
 	}
 }

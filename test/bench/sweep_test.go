@@ -12,8 +12,8 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/fairlead/fairlead/events"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -103,7 +103,7 @@ func TestTenBrokenClustersDoNotStarveTheRest(t *testing.T) {
 func TestNodesComeFirstThenEditsThenTheRotation(t *testing.T) {
 	story(t, 45, func(t *testing.T, f fleet) {
 		checked := map[string]time.Time{}
-		f.where(func(s engine.Status) bool { checked[s.Cluster] = s.Checked; return false })
+		f.where(func(s reconcile.Status) bool { checked[s.Cluster] = s.Checked; return false })
 		byAge := slices.SortedFunc(slices.Values(f.clusters), func(a, b string) int { return checked[a].Compare(checked[b]) })
 		drifted, edited, moved := f.targetGroupOf(byAge[0]), byAge[43], byAge[44]
 		f.deliverOnly(isTick)
@@ -127,7 +127,7 @@ func TestAChangeInEveryClusterDoesNotStopTheRotation(t *testing.T) {
 			f.Standby(f.Members(cluster)[0].ID)
 		}
 		f.sleepToSecond(58)
-		if checked := f.where(func(s engine.Status) bool { return s.Checked.After(start) }); len(checked) < 10 {
+		if checked := f.where(func(s reconcile.Status) bool { return s.Checked.After(start) }); len(checked) < 10 {
 			t.Errorf("the sweep checked only %v", checked)
 		}
 	})
@@ -164,7 +164,7 @@ func TestFiftyClustersBootAtOnce(t *testing.T) {
 		unready := f.clusters
 		for start := time.Now(); len(unready) > 0 && time.Since(start) < 25*time.Minute; {
 			time.Sleep(time.Minute)
-			unready = f.where(func(s engine.Status) bool { return !s.Converged || !s.Ready })
+			unready = f.where(func(s reconcile.Status) bool { return !s.Converged || !s.Ready })
 		}
 		if len(unready) > 0 || len(r.Balancers()) != some || len(r.TargetGroups()) != some {
 			r.T.Errorf("%v are not ready; there are %d balancers and %d target groups", unready, len(r.Balancers()), len(r.TargetGroups()))

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 )
 
 // applyTofu makes the NLB of testdata/tofu, and gives its DNS name.
@@ -40,7 +40,7 @@ func TestAnNLBFromOpenTofuIsAdoptedAsItIs(t *testing.T) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 2 {
 		t.Fatalf("plan should exit 2, since hooks and outputs are still to come: %v", err)
 	}
-	var plan struct{ Changes, Waiting []member.Change }
+	var plan struct{ Changes, Waiting []plan.Change }
 	check(t, json.Unmarshal([]byte(out), &plan))
 	for _, change := range append(plan.Changes, plan.Waiting...) {
 		if !slices.Contains([]string{"tag", "put-hook", "publish"}, change.Verb) {

@@ -20,7 +20,7 @@ import (
 	dns "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 )
 
 const (
@@ -78,7 +78,7 @@ func (a *account) migrationIs(phase balancer.Phase, waitingFor string) {
 	t := a.t
 	t.Helper()
 	out := a.run(t, filepath.Join(must(built())(t), "fairlead"), "status", "prod", "-o", "json")
-	var status engine.Status
+	var status reconcile.Status
 	check(t, json.Unmarshal([]byte(out), &status))
 	if !slices.ContainsFunc(status.Balancers, func(b balancer.Summary) bool {
 		return b.Migration != nil && b.Migration.Phase == phase && b.Migration.WaitingFor == waitingFor

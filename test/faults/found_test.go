@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/fairlead/fairlead/events"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -132,7 +132,7 @@ func TestALastNodeInStandbyDoesNotHoldUpATeardown(t *testing.T) {
 			s.Boot(spec)
 			s.Standby(only)
 			s.Put(spec + "state: absent\n")
-			s.Until(30*time.Minute, "end to the teardown", func(status engine.Status) bool { return status.Finished })
+			s.Until(30*time.Minute, "end to the teardown", func(status reconcile.Status) bool { return status.Finished })
 		})
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 )
 
 type page struct{ strings.Builder }
@@ -21,7 +21,7 @@ func (p *page) line(label, format string, args ...any) {
 
 func clock(t time.Time) string { return t.UTC().Format(time.TimeOnly) }
 
-func change(c member.Change) string {
+func change(c plan.Change) string {
 	if c.Cuts {
 		return c.String() + " (cuts traffic)"
 	}
@@ -123,7 +123,7 @@ func Input(in balancer.Input) string {
 	p.line("spec", "%+v", in.Spec)
 	p.line("ledger", "%s", asJSON(in.Ledger))
 	p.line("holds", "%s", asJSON(in.Holds))
-	for _, n := range member.Select(in.Members).Nodes {
+	for _, n := range in.Members.Roster().Nodes {
 		p.line("node", "%s in %s: %s, %s, selected %t, leaving %q", n.ID, n.Zone, n.Power, n.Lifecycle, n.Selected, n.Leaving)
 	}
 	each(&p, "elb", s.Balancers)

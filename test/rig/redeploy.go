@@ -6,8 +6,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/fairlead/fairlead/events"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 )
 
@@ -16,7 +16,7 @@ func (r *Rig) Redeploy(config func(aws.Config) aws.Config, wrap func(sim.Handler
 	r.Stack.Stop()
 	log := slog.New(slog.NewJSONHandler(&r.log, nil))
 	r.Stack = r.Deploy(string(names.Default), func(f events.Function, cfg aws.Config) sim.Handler {
-		e := engine.New(config(cfg), names.Default, log.With("function", f))
+		e := reconcile.New(config(cfg), names.Default, log.With("function", f))
 		return wrap(map[events.Function]sim.Handler{events.Register: e.Register, events.Deregister: e.Deregister, events.Reconcile: e.Reconcile}[f])
 	})
 }

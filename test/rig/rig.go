@@ -17,8 +17,8 @@ import (
 
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/demo"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/test/policies"
@@ -47,7 +47,7 @@ type Rig struct {
 	// Zone is the id of the hosted zone example.com.
 	Zone string
 	// Engine and the clients have the operator's credentials, for reading status and for hand edits.
-	Engine      *engine.Engine
+	Engine      *reconcile.Engine
 	ELB         *elb.Client
 	Classic     *classic.Client
 	EC2         *ec2.Client
@@ -67,7 +67,7 @@ func Run(t *testing.T, seed uint64, story func(*Rig), adjust ...func(*sim.Settin
 		w := sim.New(seed, adjust...)
 		cfg := w.Config(sim.Operator)
 		r := &Rig{
-			World: w, T: t, Zone: w.AddHostedZone("example.com"), Engine: engine.New(cfg, names.Default, slog.New(slog.DiscardHandler)),
+			World: w, T: t, Zone: w.AddHostedZone("example.com"), Engine: reconcile.New(cfg, names.Default, slog.New(slog.DiscardHandler)),
 			ELB: elb.NewFromConfig(cfg), Classic: classic.NewFromConfig(cfg), EC2: ec2.NewFromConfig(cfg),
 			AutoScaling: autoscaling.NewFromConfig(cfg), Route53: route53.NewFromConfig(cfg), SSM: ssm.NewFromConfig(cfg),
 		}

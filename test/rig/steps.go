@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 )
 
@@ -70,15 +70,15 @@ func (r *Rig) putParameter(folder names.Folder, cluster, value string) {
 }
 
 // Status is Cluster's stored status.
-func (r *Rig) Status() engine.Status { return r.StatusOf(Cluster) }
+func (r *Rig) Status() reconcile.Status { return r.StatusOf(Cluster) }
 
 // StatusOf is any cluster's.
-func (r *Rig) StatusOf(cluster string) engine.Status {
+func (r *Rig) StatusOf(cluster string) reconcile.Status {
 	return Must(r.Engine.Statuses(r.T.Context(), cluster))[0]
 }
 
 // Until waits for a status that satisfies holds. One written before the call does not count: it may predate the last edit.
-func (r *Rig) Until(limit time.Duration, what string, holds func(engine.Status) bool) engine.Status {
+func (r *Rig) Until(limit time.Duration, what string, holds func(reconcile.Status) bool) reconcile.Status {
 	r.T.Helper()
 	start := time.Now()
 	for {
@@ -94,13 +94,13 @@ func (r *Rig) Until(limit time.Duration, what string, holds func(engine.Status) 
 }
 
 // Converge waits until nothing is left to do and each listener has a healthy node.
-func (r *Rig) Converge() engine.Status {
+func (r *Rig) Converge() reconcile.Status {
 	r.T.Helper()
-	return r.Until(3*time.Hour, "convergence", func(s engine.Status) bool { return s.Converged && s.Ready })
+	return r.Until(3*time.Hour, "convergence", func(s reconcile.Status) bool { return s.Converged && s.Ready })
 }
 
 // Boot stores a spec, and waits until the cluster has converged and its new targets are all checked.
-func (r *Rig) Boot(spec string) engine.Status {
+func (r *Rig) Boot(spec string) reconcile.Status {
 	r.T.Helper()
 	r.Put(spec)
 	r.Converge()
@@ -116,7 +116,7 @@ func (r *Rig) Boot(spec string) engine.Status {
 func (r *Rig) Finding(code finding.Code) finding.Finding {
 	r.T.Helper()
 	is := func(f finding.Finding) bool { return f.Code == code }
-	status := r.Until(time.Hour, "finding "+string(code), func(s engine.Status) bool { return slices.ContainsFunc(s.Findings, is) })
+	status := r.Until(time.Hour, "finding "+string(code), func(s reconcile.Status) bool { return slices.ContainsFunc(s.Findings, is) })
 	return status.Findings[slices.IndexFunc(status.Findings, is)]
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -67,7 +67,7 @@ func TestAGroupThatDoesNotRegisterItsNodesIsReported(t *testing.T) {
 		missed := scaleOutByOne(r, rig.Group)
 		awaitSettled(r)
 		r.SuspendAddToLoadBalancer(rig.Group, false)
-		r.Until(15*time.Minute, "finding about the missed node", func(s engine.Status) bool {
+		r.Until(15*time.Minute, "finding about the missed node", func(s reconcile.Status) bool {
 			return slices.ContainsFunc(s.Findings, func(f finding.Finding) bool {
 				return f.Code == finding.GroupNotRegistering && f.Resource == "instance/"+missed
 			})

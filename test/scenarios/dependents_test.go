@@ -14,8 +14,8 @@ import (
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -54,7 +54,7 @@ func TestTeardownWaitsForEachOtherPartyThatDependsOnTheBalancer(t *testing.T) {
 		rig.Must(r.ELB.DeleteListener(ctx, &elb.DeleteListenerInput{ListenerArn: listener}))
 		findingSays(r, finding.RemovalBlocked, "k8s.example.com")
 		m.writeRecord("DELETE", record)
-		r.Until(time.Hour, "the endpoint service alone", func(s engine.Status) bool {
+		r.Until(time.Hour, "the endpoint service alone", func(s reconcile.Status) bool {
 			return len(slices.DeleteFunc(s.Findings, func(f finding.Finding) bool { return f.Code != finding.RemovalBlocked })) == 1
 		})
 		findingSays(r, finding.RemovalBlocked, service)
@@ -62,7 +62,7 @@ func TestTeardownWaitsForEachOtherPartyThatDependsOnTheBalancer(t *testing.T) {
 		m.stands(m.old, true)
 
 		rig.Must(r.EC2.DeleteVpcEndpointServiceConfigurations(ctx, &ec2.DeleteVpcEndpointServiceConfigurationsInput{ServiceIds: []string{service}}))
-		r.Until(time.Hour, "the end", func(s engine.Status) bool { return s.Finished })
+		r.Until(time.Hour, "the end", func(s reconcile.Status) bool { return s.Finished })
 		if left := r.Balancers(); len(left) > 0 {
 			r.T.Errorf("left: %v", left)
 		}

@@ -15,9 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -56,7 +56,7 @@ func (e *editor) store(fields string, args ...any) {
 	e.T.Helper()
 	before := e.Status().Seen
 	e.Put(e.spec(fields, args...))
-	status := e.Until(5*time.Minute, "pass", func(s engine.Status) bool { return !s.Seen.Equal(before) })
+	status := e.Until(5*time.Minute, "pass", func(s reconcile.Status) bool { return !s.Seen.Equal(before) })
 	if !status.Spec.Equal(status.Seen) {
 		e.T.Fatalf("the spec was refused: %v", status.Findings)
 	}
@@ -72,7 +72,7 @@ func (e *editor) apply(fields string, args ...any) {
 // settle waits until every target is healthy and nothing is left to do. Only these findings may remain.
 func (e *editor) settle(codes ...finding.Code) {
 	e.T.Helper()
-	e.Until(90*time.Minute, "convergence", func(s engine.Status) bool {
+	e.Until(90*time.Minute, "convergence", func(s reconcile.Status) bool {
 		for _, b := range s.Balancers {
 			for _, port := range b.Ports {
 				for _, target := range port.Targets {
@@ -106,7 +106,7 @@ func (e *editor) reports(codes ...finding.Code) {
 // finds waits for a finding, and checks that it says these things.
 func (e *editor) finds(code finding.Code, says ...string) {
 	e.T.Helper()
-	e.Until(20*time.Minute, fmt.Sprintf("finding %s that says %q", code, says), func(s engine.Status) bool {
+	e.Until(20*time.Minute, fmt.Sprintf("finding %s that says %q", code, says), func(s reconcile.Status) bool {
 		return slices.ContainsFunc(s.Findings, func(f finding.Finding) bool {
 			return f.Code == code && !slices.ContainsFunc(says, func(words string) bool { return !strings.Contains(f.String(), words) })
 		})

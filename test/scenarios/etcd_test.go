@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -210,7 +210,7 @@ func TestNoNodeIsDrainedWhileEtcdCannotSpareIt(t *testing.T) {
 		r.RemoveEtcdMember(rig.EtcdName, ghosts[1])
 		expectEtcdWhole(r)
 		r.Unbroken(client)
-		r.Until(15*time.Minute, "end to the findings", func(s engine.Status) bool {
+		r.Until(15*time.Minute, "end to the findings", func(s reconcile.Status) bool {
 			return !slices.ContainsFunc(s.Findings, func(f finding.Finding) bool {
 				return f.Code == finding.EtcdMemberUnknown || f.Code == finding.StepFailing
 			})
@@ -290,7 +290,7 @@ func TestANodeThatDoesNotVoteDoesNotCountTowardsTheFloor(t *testing.T) {
 		r.Replace(ids[0])
 		r.Await(10*time.Minute, func() bool { return len(r.Members(rig.Group, "Pending:Wait")) > 0 })
 		successor := r.Members(rig.Group, "Pending:Wait")[0].ID
-		r.Until(7*time.Minute, "wait for its check", func(s engine.Status) bool {
+		r.Until(7*time.Minute, "wait for its check", func(s reconcile.Status) bool {
 			return strings.Contains(fmt.Sprint(s.Waiting), "launch-hook/"+successor) && strings.Contains(fmt.Sprintf("%#v", s.Waiting), "still a learner")
 		})
 		if f := r.Finding(finding.NodeUnchecked); f.Resource != "instance/"+successor {
@@ -376,7 +376,7 @@ func TestAMemberThatReachesTheWarmPoolIsReportedAndNotEvicted(t *testing.T) {
 		if f := r.Finding(finding.EtcdMemberUnknown); !strings.Contains(f.Cause, stopped.IP) || !r.RemoveEtcdMember(rig.EtcdName, ids[0]) {
 			r.T.Errorf("the finding is %v, and etcd is %+v", f, r.Etcd(rig.EtcdName))
 		}
-		r.Until(8*time.Minute, "end to the finding", func(s engine.Status) bool { return !strings.Contains(fmt.Sprint(s.Findings), stopped.IP) })
+		r.Until(8*time.Minute, "end to the finding", func(s reconcile.Status) bool { return !strings.Contains(fmt.Sprint(s.Findings), stopped.IP) })
 	}, quickBalancers)
 }
 

@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -72,7 +72,7 @@ func TestAnEditThatCutsIsHeldAndPagesWhileNodesComeAndGo(t *testing.T) {
 				if !r.Await(40*time.Second, func() bool { return inEffect(r, edit) }) {
 					r.T.Fatal("the approval did not let it through")
 				}
-				r.Until(5*time.Minute, "end of the finding", func(s engine.Status) bool {
+				r.Until(5*time.Minute, "end of the finding", func(s reconcile.Status) bool {
 					return !slices.ContainsFunc(s.Findings, func(f finding.Finding) bool { return f.Code == finding.EditHeld })
 				})
 			})
@@ -157,7 +157,7 @@ func TestAnEditWaitsWhileAReadFails(t *testing.T) {
 		})
 		edit := "tags: {team: red}\n" + rig.Minimal
 		r.Put(edit)
-		r.Until(5*time.Minute, "finding that says so", func(s engine.Status) bool {
+		r.Until(5*time.Minute, "finding that says so", func(s reconcile.Status) bool {
 			return slices.ContainsFunc(s.Findings, func(f finding.Finding) bool { return strings.Contains(f.Cause, "version 2 waits") })
 		})
 		if inEffect(r, edit) {

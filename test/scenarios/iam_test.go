@@ -19,7 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
 	"github.com/fairlead/fairlead/events"
-	"github.com/fairlead/fairlead/pkg/cloud"
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/sim"
@@ -93,7 +93,7 @@ func TestARoleMayTouchOnlyWhatIsOursOrOffered(t *testing.T) {
 		for _, f := range rig.Functions {
 			c := as(string(f))
 			check := func(what string, err error, allowed bool) {
-				if allowed && err != nil || !allowed && !cloud.Denied(err) {
+				if allowed && err != nil || !allowed && !awsclient.Denied(err) {
 					r.T.Errorf("%s: %s: allowed should be %t, but the answer is %v", f, what, allowed, err)
 				}
 			}
@@ -123,7 +123,7 @@ func TestARoleMayTouchOnlyWhatIsOursOrOffered(t *testing.T) {
 		}
 		r.Check(operator.parameter(names.Specs))
 		r.Check(operator.parameter(names.Approved))
-		if err := as("reader").parameter(names.Approved); !cloud.Denied(err) {
+		if err := as("reader").parameter(names.Approved); !awsclient.Denied(err) {
 			r.T.Errorf("a reader's approval: %v", err)
 		}
 		r.Check(roleCalls{r.T.Context(), r.Config(r.Stack.Caller(events.Reconcile))}.create("internet-facing", r.VPC.Public)) // the rig's stack has the prop

@@ -8,7 +8,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -52,7 +52,7 @@ func TestAKopsRollingUpdateFailsNoConnection(t *testing.T) {
 		r.Silent()
 
 		r.Put("state: absent\npreset: kops\nnodes: {autoScalingGroups: [cp]}\nloadBalancers: [{name: api, deletionProtection: false}]")
-		r.Until(time.Hour, "the teardown", func(s engine.Status) bool { return s.Finished })
+		r.Until(time.Hour, "the teardown", func(s reconcile.Status) bool { return s.Finished })
 		if left := attachedTargetGroups(r); len(left) > 0 {
 			r.T.Errorf("the group can't launch with %v attached", left)
 		}

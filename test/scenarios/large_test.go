@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -61,7 +61,7 @@ func TestALedgerFitsWhateverTheSpec(t *testing.T) {
 				r.Silent()
 
 				r.Put("state: absent\n" + second)
-				r.Until(time.Hour, "the teardown", func(s engine.Status) bool { return s.Finished })
+				r.Until(time.Hour, "the teardown", func(s reconcile.Status) bool { return s.Finished })
 				if left := r.Parameters(ledger); len(left)+len(r.Balancers()) > 0 {
 					r.T.Errorf("left behind: %v, %v", slices.Collect(maps.Keys(left)), r.Balancers())
 				}

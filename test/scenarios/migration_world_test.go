@@ -15,9 +15,9 @@ import (
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -130,7 +130,7 @@ func (m moveStory) client() *sim.Traffic {
 	return m.Connect(sim.Client{Name: movedName, Every: 2 * time.Second})
 }
 
-func migrationIn(s engine.Status) balancer.Migration {
+func migrationIn(s reconcile.Status) balancer.Migration {
 	for _, b := range s.Balancers {
 		if b.Migration != nil {
 			return *b.Migration
@@ -141,7 +141,7 @@ func migrationIn(s engine.Status) balancer.Migration {
 
 func (m moveStory) reach(phase balancer.Phase) balancer.Migration {
 	m.T.Helper()
-	return migrationIn(m.Until(3*time.Hour, "phase "+string(phase), func(s engine.Status) bool { return migrationIn(s).Phase == phase }))
+	return migrationIn(m.Until(3*time.Hour, "phase "+string(phase), func(s reconcile.Status) bool { return migrationIn(s).Phase == phase }))
 }
 
 func (m moveStory) leadsTo(b sim.Balancer) bool {
@@ -183,7 +183,7 @@ func (m moveStory) finish() {
 // findingSays waits for a finding, and fails unless its cause has these words.
 func findingSays(r *rig.Rig, code finding.Code, words string) {
 	r.T.Helper()
-	r.Until(90*time.Minute, fmt.Sprintf("%s finding that says %q", code, words), func(s engine.Status) bool {
+	r.Until(90*time.Minute, fmt.Sprintf("%s finding that says %q", code, words), func(s reconcile.Status) bool {
 		return slices.ContainsFunc(s.Findings, func(f finding.Finding) bool { return f.Code == code && strings.Contains(f.Cause, words) })
 	})
 }

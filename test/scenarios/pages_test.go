@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -171,7 +171,7 @@ func TestWhatHasNeverServedPagesNobody(t *testing.T) {
 		quiet("a teardown", func() {
 			e.top = "state: absent"
 			e.store("deletionProtection: false, extraListeners: [{port: 9345}]")
-			e.Until(time.Hour, "the teardown", func(s engine.Status) bool { return s.Finished })
+			e.Until(time.Hour, "the teardown", func(s reconcile.Status) bool { return s.Finished })
 		})
 	})
 }

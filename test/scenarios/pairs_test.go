@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/test/rig"
@@ -61,9 +61,9 @@ func playSpecs(t *testing.T, seed uint64, edits ...int) (out specsOutcome) {
 			}
 			r.PutApproved(text)
 			time.Sleep(time.Minute)
-			r.Until(3*time.Hour, "convergence", func(s engine.Status) bool { return s.Converged })
+			r.Until(3*time.Hour, "convergence", func(s reconcile.Status) bool { return s.Converged })
 			time.Sleep(6 * time.Minute) // for the targets to be checked
-			r.Until(3*time.Hour, "convergence", func(s engine.Status) bool { return s.Converged })
+			r.Until(3*time.Hour, "convergence", func(s reconcile.Status) bool { return s.Converged })
 		}
 		var during []sim.Counts
 		for _, client := range clients {

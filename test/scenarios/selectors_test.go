@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -113,7 +113,7 @@ func TestADroppedGroupsLaunchIsNotAbandoned(t *testing.T) {
 		time.Sleep(time.Minute)
 		r.Put(rig.Minimal)
 		heldFor(r, hookEnd(r, "fairlead-launch", launching), 0, 3*time.Minute)
-		r.Until(15*time.Minute, "removal of the hooks", func(engine.Status) bool { return len(hookNames(r, "old")) == 0 })
+		r.Until(15*time.Minute, "removal of the hooks", func(reconcile.Status) bool { return len(hookNames(r, "old")) == 0 })
 		awaitOnly(r, apiPool(r).Name, nodes...)
 	})
 }

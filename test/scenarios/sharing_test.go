@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/test/rig"
 )
@@ -38,7 +38,7 @@ func TestANodeRuleThatTwoBalancersShareGoesWithTheLast(t *testing.T) {
 		r.Silent()
 
 		r.Put(listing("absent", "second"))
-		r.Until(time.Hour, "teardown", func(s engine.Status) bool { return s.Finished })
+		r.Until(time.Hour, "teardown", func(s reconcile.Status) bool { return s.Finished })
 		if after := r.Dump(); after != before {
 			r.T.Errorf("the account was\n%s\nand is\n%s", before, after)
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/store"
 	"github.com/fairlead/fairlead/test/rig"
@@ -25,7 +25,7 @@ import (
 func leaveBy(r *rig.Rig, state, spec string, kept ...string) {
 	r.T.Helper()
 	r.Put(spec + "state: " + state + "\n")
-	r.Until(4*time.Hour, "end", func(s engine.Status) bool { return s.Finished })
+	r.Until(4*time.Hour, "end", func(s reconcile.Status) bool { return s.Finished })
 	r.Silent()
 	kept = slices.Sorted(slices.Values(append(kept, names.Default.Parameter(names.Specs, rig.Cluster))))
 	if got := slices.Sorted(maps.Keys(r.Parameters("/"))); !slices.Equal(got, kept) {

@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 	"github.com/fairlead/fairlead/pkg/store"
 	"github.com/fairlead/fairlead/test/rig"
@@ -53,9 +53,9 @@ func loggedVerdicts(r *rig.Rig, since time.Time) (verdicts []string) {
 	return verdicts
 }
 
-func (e *editor) awaitVerdict(want string) engine.Status {
+func (e *editor) awaitVerdict(want string) reconcile.Status {
 	e.T.Helper()
-	return e.Until(20*time.Minute, "verdict "+want, func(s engine.Status) bool { return string(s.Verdict) == want })
+	return e.Until(20*time.Minute, "verdict "+want, func(s reconcile.Status) bool { return string(s.Verdict) == want })
 }
 
 func (e *editor) deleteParameter(folder names.Folder) {
@@ -219,7 +219,7 @@ func TestGoodChangesAreNeverDown(t *testing.T) {
 
 		e.top = "state: absent"
 		e.store("deletionProtection: false")
-		e.Until(3*time.Hour, "the teardown", func(s engine.Status) bool { return s.Finished })
+		e.Until(3*time.Hour, "the teardown", func(s reconcile.Status) bool { return s.Finished })
 		time.Sleep(3 * time.Minute)
 		if !outageAlarm(e.Rig, start).IsZero() {
 			e.T.Error("the teardown paged")

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -118,10 +118,10 @@ func sharing(l listener, taken []listener) string {
 
 // otherNodes objects to a listener whose targets would change, unless the operator has asked
 // for that: by naming the nodes with --group, or by giving a cluster a balancer that has no targets.
-func (in Input) otherNodes(l, api listener, roster member.Roster) string {
+func (in Input) otherNodes(l, api listener, roster *roster.Roster) string {
 	changes := l.changesUnder(roster)
 	asked := in.StoredText == nil && len(in.Groups) > 0 || api.empty()
-	likeAPI := slices.Equal(l.instances, api.instances) && !slices.ContainsFunc(l.attachedTo, func(g member.Group) bool { return !api.isAttachedTo(g.Name) })
+	likeAPI := slices.Equal(l.instances, api.instances) && !slices.ContainsFunc(l.attachedTo, func(g snapshot.Group) bool { return !api.isAttachedTo(g.Name) })
 	switch {
 	case changes == "", asked && likeAPI:
 		return ""

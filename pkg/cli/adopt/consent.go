@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // consentCheck gathers what a spec names and its owner has not offered to the deployment.
@@ -29,7 +30,7 @@ func ConsentTags(in balancer.Input) ([]resource.Tagging, error) {
 		}
 	}
 	for _, pool := range in.Members.Snapshot.Pools {
-		if pool.Exists.Value && (pool.Ref.Role == member.External || pool.Ref.Role == member.Replaced && pool.Ref.Classic) {
+		if pool.Exists.Value && (pool.Ref.Role == snapshot.External || pool.Ref.Role == snapshot.Replaced && pool.Ref.Classic) {
 			c.need(resource.Parse(pool.String()), pool.ID, pool.Tags)
 		}
 	}
@@ -49,7 +50,7 @@ func (c *consentCheck) nodes() {
 	var inSelectedGroup []string
 	selected := 0
 	for _, g := range c.Members.Snapshot.Groups.Value {
-		if !member.SelectsGroup(want, g) {
+		if !roster.SelectsGroup(want, g) {
 			continue
 		}
 		c.need(resource.AutoScalingGroup.Named(g.Name), g.Name, g.Tags)
@@ -65,9 +66,9 @@ func (c *consentCheck) nodes() {
 	}
 	for _, i := range c.Members.Snapshot.Instances.Value {
 		stoppedAndNamed := !i.Terminated && slices.Contains(want.InstanceIDs, i.ID) // it may start again
-		if member.SelectsInstance(want, i) && !slices.Contains(inSelectedGroup, i.ID) && (i.Power != member.Dead || stoppedAndNamed) {
+		if roster.SelectsInstance(want, i) && !slices.Contains(inSelectedGroup, i.ID) && (i.Power != snapshot.NotRunning || stoppedAndNamed) {
 			c.need(resource.Instance.Named(i.ID), i.ID, i.Tags)
-			if i.Power != member.Dead {
+			if i.Power != snapshot.NotRunning {
 				selected++
 			}
 		}
@@ -78,7 +79,7 @@ func (c *consentCheck) nodes() {
 }
 
 // instancesOf covers a group's own instances, present and future: IAM lets a step run only on an instance with the tag.
-func (c *consentCheck) instancesOf(g member.Group) {
+func (c *consentCheck) instancesOf(g snapshot.Group) {
 	group := resource.AutoScalingGroup.Named(g.Name)
 	for _, i := range c.Members.Snapshot.Instances.Value {
 		if _, inGroup := g.Members[i.ID]; inGroup && !i.Terminated {

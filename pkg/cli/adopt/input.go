@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -37,7 +36,7 @@ type Input struct {
 	// Snapshot has Live's target groups, and in Attachments every Auto Scaling group of the account.
 	Snapshot snapshot.Snapshot
 	// Instances are those that the targets lead to, and those that GivenNodes selects.
-	Instances []member.Instance
+	Instances []snapshot.Instance
 	// FormerSecurityGroup is the one that Fairlead made for the balancer before it was released, if it did.
 	FormerSecurityGroup snapshot.SecurityGroup
 }
@@ -54,13 +53,13 @@ func (in Input) StoredEntry() (spec.LoadBalancer, bool) {
 }
 
 // Pools presents the balancer's targets as a cluster's own, so that a read of nodes follows them to their instances.
-func (in Input) Pools() (pools []member.Pool) {
+func (in Input) Pools() (pools []snapshot.Pool) {
 	if c := in.Classic; c != nil {
-		return []member.Pool{{ID: c.Name, Targets: c.Targets}}
+		return []snapshot.Pool{{ID: c.Name, Targets: c.Targets}}
 	}
 	for _, l := range in.Live.Listeners {
 		if g := targetGroupOf(in.Snapshot, l); g != nil && (g.TargetType == spec.InstanceTarget || g.TargetType == spec.IPTarget) {
-			pools = append(pools, member.Pool{ID: g.ARN, Targets: g.Targets})
+			pools = append(pools, snapshot.Pool{ID: g.ARN, Targets: g.Targets})
 		}
 	}
 	return pools

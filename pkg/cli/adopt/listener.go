@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -27,7 +26,7 @@ type registered struct {
 	// instances are the ids of those behind its targets. A target that leads to none stands under its own id.
 	instances []string
 	// attachedTo are the Auto Scaling groups that register their instances there themselves.
-	attachedTo []member.Group
+	attachedTo []snapshot.Group
 }
 
 func (in Input) inspect(live snapshot.Listener) listener {
@@ -65,20 +64,20 @@ func (in Input) inspect(live snapshot.Listener) listener {
 }
 
 // registeredIn follows the targets of a pool in a VPC to their instances.
-func (in Input) registeredIn(pool, vpc string, targets []member.Target) (r registered) {
+func (in Input) registeredIn(pool, vpc string, targets []snapshot.Target) (r registered) {
 	for _, t := range notDraining(targets) {
 		r.instances = append(r.instances, in.instanceBehind(t, vpc))
 	}
 	r.instances = slices.Compact(slices.Sorted(slices.Values(r.instances)))
-	r.attachedTo = where(in.Snapshot.Attachments.Value, func(g member.Group) bool { return slices.Contains(g.Attached, pool) })
+	r.attachedTo = where(in.Snapshot.Attachments.Value, func(g snapshot.Group) bool { return slices.Contains(g.Attached, pool) })
 	return r
 }
 
 // instanceBehind is the id of a target's instance, or the target's own id if it has none.
 // VPCs may use the same addresses, so one in the target group's VPC comes first.
-func (in Input) instanceBehind(t member.Target, vpc string) string {
-	holders := where(in.Instances, func(i member.Instance) bool { return t.ID == i.IPv4 || t.ID == i.IPv6 })
-	if local := where(holders, func(i member.Instance) bool { return i.VPC == vpc }); len(local) > 0 {
+func (in Input) instanceBehind(t snapshot.Target, vpc string) string {
+	holders := where(in.Instances, func(i snapshot.Instance) bool { return t.ID == i.IPv4 || t.ID == i.IPv6 })
+	if local := where(holders, func(i snapshot.Instance) bool { return i.VPC == vpc }); len(local) > 0 {
 		holders = local
 	}
 	if len(holders) != 1 {
@@ -87,8 +86,8 @@ func (in Input) instanceBehind(t member.Target, vpc string) string {
 	return holders[0].ID
 }
 
-func notDraining(targets []member.Target) []member.Target {
-	return where(targets, func(t member.Target) bool { return t.Health != member.Draining })
+func notDraining(targets []snapshot.Target) []snapshot.Target {
+	return where(targets, func(t snapshot.Target) bool { return t.Health != snapshot.Draining })
 }
 
 func (r registered) empty() bool { return len(r.instances)+len(r.attachedTo) == 0 }

@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/roster"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -52,7 +54,7 @@ func (in Input) selectRegistered(d *Draft, nodes *spec.Nodes, r registered) {
 	}
 	slices.Sort(nodes.AutoScalingGroups)
 	for _, i := range in.Instances {
-		if slices.Contains(r.instances, i.ID) && !slices.Contains(inSelectedGroup, i.ID) && i.Power != member.Dead {
+		if slices.Contains(r.instances, i.ID) && !slices.Contains(inSelectedGroup, i.ID) && i.Power != snapshot.NotRunning {
 			nodes.InstanceIDs = append(nodes.InstanceIDs, i.ID)
 		}
 	}
@@ -62,23 +64,23 @@ func (in Input) selectRegistered(d *Draft, nodes *spec.Nodes, r registered) {
 }
 
 func (r registered) isAttachedTo(group string) bool {
-	return slices.ContainsFunc(r.attachedTo, func(g member.Group) bool { return g.Name == group })
+	return slices.ContainsFunc(r.attachedTo, func(g snapshot.Group) bool { return g.Name == group })
 }
 
 // roster is who the membership planner would select, once apply has set the consent tags.
-func (in Input) roster(nodes spec.Nodes) member.Roster {
+func (in Input) roster(nodes spec.Nodes) *roster.Roster {
 	consent := map[string]string{names.TagAllow: string(in.Cluster.Deployment)}
 	groups, instances := slices.Clone(in.Snapshot.Attachments.Value), slices.Clone(in.Instances)
 	for i, g := range groups {
-		groups[i].Tags, groups[i].Hooks = merged(g.Tags, consent), member.Is[[]member.Hook](nil)
+		groups[i].Tags, groups[i].Hooks = merged(g.Tags, consent), snapshot.Is[[]snapshot.Hook](nil)
 	}
 	for i, instance := range instances {
 		instances[i].Tags = merged(instance.Tags, consent)
 	}
-	return member.Select(member.Input{
+	return node.Input{
 		Cluster: in.Cluster, Spec: spec.Spec{Nodes: nodes}, Now: in.Now,
-		Snapshot: member.Snapshot{Groups: member.Is(groups), Instances: member.Is(instances)},
-	})
+		Snapshot: snapshot.Members{Groups: snapshot.Is(groups), Instances: snapshot.Is(instances)},
+	}.Roster()
 }
 
 func merged(tags, more map[string]string) map[string]string {
@@ -88,7 +90,7 @@ func merged(tags, more map[string]string) map[string]string {
 	return all
 }
 
-func stayingIDs(roster member.Roster) (ids []string) {
+func stayingIDs(roster *roster.Roster) (ids []string) {
 	for _, n := range roster.Staying() {
 		ids = append(ids, n.ID)
 	}
@@ -96,7 +98,7 @@ func stayingIDs(roster member.Roster) (ids []string) {
 }
 
 // changesUnder says what Fairlead would do to these targets under a roster. It is empty if nothing.
-func (r registered) changesUnder(roster member.Roster) string {
+func (r registered) changesUnder(roster *roster.Roster) string {
 	// Fairlead leaves the members of an attached group to that group.
 	registeredByGroup := func(id string) bool {
 		n, _ := roster.Find(id)
@@ -111,7 +113,7 @@ func (r registered) changesUnder(roster member.Roster) string {
 		changes = append(changes, "deregister "+listOf(removed))
 	}
 	for _, g := range r.attachedTo {
-		if !slices.ContainsFunc(roster.Groups, func(selected member.Group) bool { return selected.Name == g.Name }) {
+		if !slices.ContainsFunc(roster.Groups, func(selected snapshot.Group) bool { return selected.Name == g.Name }) {
 			changes = append(changes, fmt.Sprintf("deregister what group %s registers", g.Name))
 		}
 	}

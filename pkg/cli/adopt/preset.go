@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -17,7 +17,7 @@ func (in Input) withPreset(s spec.Spec, entry spec.LoadBalancer) (spec.Spec, err
 	serves := func(port int32) bool {
 		return slices.ContainsFunc(entry.Listeners, func(l spec.Listener) bool { return l.TargetPort == port })
 	}
-	kops := slices.ContainsFunc(in.roster(s.Nodes).Groups, func(g member.Group) bool { return g.Tags[kopsGroupTag] != "" })
+	kops := slices.ContainsFunc(in.roster(s.Nodes).Groups, func(g snapshot.Group) bool { return g.Tags[kopsGroupTag] != "" })
 	switch {
 	case kops && serves(3988):
 		s.Preset = "kops-dns-none"

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -46,7 +46,7 @@ const (
 // checker collects links. It goes on past a broken one, to whatever can still be checked.
 type checker struct {
 	Input
-	roster member.Roster
+	roster *roster.Roster
 	// selfRepair is the remedy for what Fairlead puts right by itself.
 	selfRepair string
 	links      []Link
@@ -54,7 +54,7 @@ type checker struct {
 
 // Diagnose checks a cluster.
 func Diagnose(in Input) Diagnosis {
-	c := &checker{Input: in, roster: member.Select(in.Members), links: []Link{}}
+	c := &checker{Input: in, roster: in.Members.Roster(), links: []Link{}}
 	c.selfRepair = "Fairlead's next pass does this. If it has not in a few minutes, its status says why; or run: " + in.LocalPass
 	if c.Spec.State != spec.Active {
 		c.selfRepair = fmt.Sprintf("the spec has state: %s; with state: active, Fairlead does this", c.Spec.State)

@@ -4,13 +4,13 @@ import (
 	"cmp"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // external checks someone else's pool, and the balancer in front of it.
-func (c *checker) external(pool member.Pool) {
+func (c *checker) external(pool snapshot.Pool) {
 	id := resource.Parse(pool.String())
 	if c.check("targets", id).brokenByFinding(id, finding.ExternalMissing, finding.ConsentMissing) {
 		return
@@ -30,9 +30,9 @@ func (c *checker) external(pool member.Pool) {
 	c.health(id, pool.Targets.Value, pool.HTTPCheck)
 }
 
-func nodePort(pool member.Pool) int32 { return cmp.Or(pool.Ref.Port, pool.Port) }
+func nodePort(pool snapshot.Pool) int32 { return cmp.Or(pool.Ref.Port, pool.Port) }
 
-func (in Input) externalEntrances(pool member.Pool) (all []entrance) {
+func (in Input) externalEntrances(pool snapshot.Pool) (all []entrance) {
 	for _, b := range reach.Balancers(in.Snapshot) {
 		for _, path := range b.Paths() {
 			if pool.Exists.Value && path.LeadsTo(pool.ID) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -17,13 +17,13 @@ import (
 type Input struct {
 	// A look at the cluster in which every read succeeded, and what the planners made of it.
 	balancer.Input
-	Changes  []member.Change
+	Changes  []plan.Change
 	Findings []finding.Finding
 	// LostMajority says how etcd has lost its majority, if it has.
 	LostMajority string
 
 	// What only doctor reads. Whatever could not be read is missing here or in the snapshot, and listed in Unread.
-	OnlineAgents member.Known[[]string] // by instance id; read only with nodes.steps
+	OnlineAgents snapshot.Known[[]string] // by instance id; read only with nodes.steps
 	Unread       []Unread
 
 	// Attempts are the connections that were tried, if any, from a machine with LocalAddresses.
@@ -44,7 +44,7 @@ type Unread struct {
 
 // HasExternalTargetGroups reports whether there are other people's balancers to add to the snapshot. That comes first, since it adds to the lists below.
 func (in Input) HasExternalTargetGroups() bool {
-	return slices.ContainsFunc(in.externalPools(), func(p member.Pool) bool { return !p.Ref.Classic })
+	return slices.ContainsFunc(in.externalPools(), func(p snapshot.Pool) bool { return !p.Ref.Classic })
 }
 
 // PrefixListIDs lists the prefix lists that security groups name.
@@ -75,8 +75,8 @@ func (in Input) records() (all []spec.Record) {
 	return all
 }
 
-func (in Input) externalPools() []member.Pool {
-	return slices.DeleteFunc(slices.Clone(in.Members.Snapshot.Pools), func(p member.Pool) bool { return p.Ref.Role != member.External })
+func (in Input) externalPools() []snapshot.Pool {
+	return slices.DeleteFunc(slices.Clone(in.Members.Snapshot.Pools), func(p snapshot.Pool) bool { return p.Ref.Role != snapshot.External })
 }
 
 // live is nil if the balancer does not exist.

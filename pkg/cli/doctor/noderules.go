@@ -6,9 +6,10 @@ import (
 	"strings"
 
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/reach"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/roster"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -48,7 +49,7 @@ func (c *checker) balancerEgress(e entrance, want spec.LoadBalancer, traffic rea
 		broken(remedy, "its security groups let nothing out to %s on port %d, and a rule must be added", strings.Join(cutOff, ", "), port)
 }
 
-func (c *checker) nodeClosed(n member.Node, cause string) {
+func (c *checker) nodeClosed(n roster.Node, cause string) {
 	here := c.check("node-rules", resource.Instance.Named(n.ID))
 	remedy := fmt.Sprintf("set nodes.securityGroup to one of its groups (%s), or admit the balancer there yourself", strings.Join(n.SecurityGroups, ", "))
 	for _, id := range c.Spec.Nodes.SecurityGroups {
@@ -62,6 +63,6 @@ func (c *checker) nodeClosed(n member.Node, cause string) {
 	here.broken(remedy, "%s, and a rule must be added", cause)
 }
 
-func (c *checker) runningNodes() []member.Node {
-	return slices.DeleteFunc(c.roster.Staying(), func(n member.Node) bool { return n.Power != member.Running })
+func (c *checker) runningNodes() []roster.Node {
+	return slices.DeleteFunc(c.roster.Staying(), func(n roster.Node) bool { return n.Power != snapshot.Running })
 }

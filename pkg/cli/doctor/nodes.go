@@ -8,13 +8,13 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // targets checks that the right nodes are in a pool, whatever their health.
-func (c *checker) targets(pool resource.ID, targets []member.Target) {
+func (c *checker) targets(pool resource.ID, targets []snapshot.Target) {
 	here := c.check("targets", pool)
 	switch {
 	case !c.group(func() { c.selectors(here) }):
@@ -27,7 +27,7 @@ func (c *checker) targets(pool resource.ID, targets []member.Target) {
 		}
 		here.broken(remedy, "no node is staying: %s is %s", n.ID, cmp.Or(n.Leaving, "no longer selected"))
 	case !c.group(func() { c.missingNodes(here) }):
-	case len(targets) == member.Count(targets, member.Draining):
+	case len(targets) == snapshot.Count(targets, snapshot.Draining):
 		here.broken(c.selfRepair, "it has no target, and the nodes must be registered")
 	default:
 		here.ok("has %s", term.Count(len(targets), "target"))
@@ -53,12 +53,12 @@ func (c *checker) missingNodes(here check) {
 	}
 }
 
-func (c *checker) health(pool resource.ID, targets []member.Target, httpCheck bool) {
+func (c *checker) health(pool resource.ID, targets []snapshot.Target, httpCheck bool) {
 	here := c.check("health", pool)
-	summary := fmt.Sprintf("%d of %s healthy", member.Count(targets, member.Healthy), term.Count(len(targets), "target"))
+	summary := fmt.Sprintf("%d of %s healthy", snapshot.Count(targets, snapshot.Healthy), term.Count(len(targets), "target"))
 	var notHealthy []string
 	for _, t := range targets {
-		if t.Health != member.Healthy {
+		if t.Health != snapshot.Healthy {
 			notHealthy = append(notHealthy, fmt.Sprintf("%s is %s (%s)", t.ID, t.Health, cmp.Or(t.Reason, "no reason given")))
 		}
 	}
@@ -68,7 +68,7 @@ func (c *checker) health(pool resource.ID, targets []member.Target, httpCheck bo
 		here.ok("%s", summary)
 	case len(notHealthy) < len(targets):
 		here.note("%s; %s", summary, strings.Join(notHealthy, ", "))
-	case member.Count(targets, member.Initial) > 0:
+	case snapshot.Count(targets, snapshot.Initial) > 0:
 		here.broken("wait: a new target takes a few minutes", "its first health checks are still running")
 	default:
 		remedy := "check that the API server runs on the nodes, and answers on the health check's port"
@@ -92,9 +92,9 @@ func (c *checker) hooks() {
 	for _, g := range c.roster.Groups {
 		here := c.check("hooks", resource.AutoScalingGroup.Named(g.Name))
 		if c.group(func() {
-			for _, on := range []member.Transition{member.Launch, member.Terminate} {
+			for _, on := range []snapshot.Transition{snapshot.Launch, snapshot.Terminate} {
 				name := on.Hook(c.Cluster.Deployment)
-				if !slices.ContainsFunc(g.Hooks.Value, func(h member.Hook) bool { return h.Name == name && h.Transition == on }) {
+				if !slices.ContainsFunc(g.Hooks.Value, func(h snapshot.Hook) bool { return h.Name == name && h.Transition == on }) {
 					here.broken(c.selfRepair, "its nodes come and go without waiting for the balancer, and the hook %s must be put back", name)
 				}
 			}

@@ -6,14 +6,14 @@ import (
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // StepNodes are the instances whose SSM agents must be read: none without nodes.steps.
 func (in Input) StepNodes() (ids []string) {
-	for _, n := range member.Select(in.Members).Staying() {
-		if in.Spec.Nodes.Steps.On() && n.Power == member.Running {
+	for _, n := range in.Members.Roster().Staying() {
+		if in.Spec.Nodes.Steps.On() && n.Power == snapshot.Running {
 			ids = append(ids, n.ID)
 		}
 	}

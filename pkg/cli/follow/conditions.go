@@ -5,16 +5,16 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/serving"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
 // Stale reports whether a status is too old to be believed.
-func Stale(s engine.Status, now time.Time) bool { return now.Sub(s.Checked) > serving.StaleAfter }
+func Stale(s reconcile.Status, now time.Time) bool { return now.Sub(s.Checked) > serving.StaleAfter }
 
 // Ready is done once the stored spec is in effect, and a fresh status shows a healthy node behind each listener.
-func Ready(s engine.Status, stored store.Parameter, now time.Time) (term.Progress, error) {
+func Ready(s reconcile.Status, stored store.Parameter, now time.Time) (term.Progress, error) {
 	switch {
 	case !showsSpec(s, stored, now):
 		return NotSeen(stored.Revision), nil
@@ -25,7 +25,7 @@ func Ready(s engine.Status, stored store.Parameter, now time.Time) (term.Progres
 }
 
 // Serving is done once the stored spec is in effect, and a fresh status shows every path whole.
-func Serving(s engine.Status, stored store.Parameter, now time.Time) (term.Progress, error) {
+func Serving(s reconcile.Status, stored store.Parameter, now time.Time) (term.Progress, error) {
 	switch {
 	case !showsSpec(s, stored, now):
 		return NotSeen(stored.Revision), nil
@@ -36,7 +36,7 @@ func Serving(s engine.Status, stored store.Parameter, now time.Time) (term.Progr
 }
 
 // DescribeVerdict gives the verdict, and its reason if it has one.
-func DescribeVerdict(s engine.Status) string {
+func DescribeVerdict(s reconcile.Status) string {
 	if s.VerdictReason == "" {
 		return string(s.Verdict)
 	}
@@ -44,12 +44,12 @@ func DescribeVerdict(s engine.Status) string {
 }
 
 // showsSpec reports whether a status is fresh, and was made under the stored spec.
-func showsSpec(s engine.Status, stored store.Parameter, now time.Time) bool {
+func showsSpec(s reconcile.Status, stored store.Parameter, now time.Time) bool {
 	return s.Seen.Equal(stored.Revision) && (stored.Text == "" || s.Spec.Equal(s.Seen)) && !Stale(s, now)
 }
 
 // Gone is done once a released or absent cluster is no longer Fairlead's.
-func Gone(s engine.Status, stored store.Revision) term.Progress {
+func Gone(s reconcile.Status, stored store.Revision) term.Progress {
 	if !s.Seen.Equal(stored) {
 		return NotSeen(stored)
 	}

@@ -4,14 +4,15 @@ import (
 	"fmt"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/resource"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 // Facts words a status as lines of progress.
-func Facts(s engine.Status) (facts []string) {
+func Facts(s reconcile.Status) (facts []string) {
 	for _, b := range s.Balancers {
 		facts = append(facts, fmt.Sprintf("%s is %s at %s", resource.Balancer.Named(b.Name), b.State, b.DNSName))
 		for _, p := range b.Ports {
@@ -35,11 +36,11 @@ func Facts(s engine.Status) (facts []string) {
 	return facts
 }
 
-func healthOf(targets []member.Target) string {
-	return fmt.Sprintf("%d of %s healthy", member.Count(targets, member.Healthy), term.Count(len(targets), "target"))
+func healthOf(targets []snapshot.Target) string {
+	return fmt.Sprintf("%d of %s healthy", snapshot.Count(targets, snapshot.Healthy), term.Count(len(targets), "target"))
 }
 
 // DescribeWait words a change that can't be made yet.
-func DescribeWait(w member.Wait) string {
+func DescribeWait(w plan.Wait) string {
 	return fmt.Sprintf("%s (waits for %s%s)", w.Change, w.For, term.Until(w.Until))
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/serving"
 )
 
@@ -34,7 +34,7 @@ func TestEachWayToNameANode(t *testing.T) {
 
 func TestTheWorstClusterComesFirst(t *testing.T) {
 	with := func(code finding.Code) []finding.Finding { return []finding.Finding{finding.New(code, "", "")} }
-	want := []engine.Status{
+	want := []reconcile.Status{
 		{Cluster: "h", Verdict: serving.Down},
 		{Cluster: "g", Verdict: serving.Unknown},
 		{Cluster: "f", Verdict: serving.Serving, Findings: with(finding.SpecInvalid)},

@@ -9,48 +9,51 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/reconcile"
+	"github.com/fairlead/fairlead/pkg/roster"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // Node is where one instance stands in one cluster.
 type Node struct {
-	node    member.Node
-	input   member.Input
-	waiting []member.Wait
-	roster  member.Roster
+	node    roster.Node
+	input   node.Input
+	waiting []plan.Wait
+	roster  *roster.Roster
 	pools   []poolStatus
 }
 
 // poolStatus is the node's health in one target group or Classic balancer; empty if it is not registered there.
 type poolStatus struct {
-	member.Pool
-	health member.Health
+	snapshot.Pool
+	health snapshot.Health
 }
 
 // Selects reports whether a cluster with this spec manages an instance, which may be in a group.
 // That includes a group which the spec has dropped, for as long as it has the cluster's hooks.
-func Selects(cluster names.Cluster, s spec.Spec, group member.Group, instance member.Instance) bool {
-	return !Ending(s.State) && (member.SelectsGroup(s.Nodes, group) || group.Claim(cluster.Deployment) == cluster.Name || member.SelectsInstance(s.Nodes, instance))
+func Selects(cluster names.Cluster, s spec.Spec, group snapshot.Group, instance snapshot.Instance) bool {
+	return !Ending(s.State) && (roster.SelectsGroup(s.Nodes, group) || group.Claim(cluster.Deployment) == cluster.Name || roster.SelectsInstance(s.Nodes, instance))
 }
 
 // FindNode also reports whether everything that the answer depends on was read.
-func FindNode(preview engine.Preview, id string) (n Node, complete bool) {
+func FindNode(preview reconcile.Preview, id string) (n Node, complete bool) {
 	in := preview.Input.Members
-	n = Node{input: in, waiting: preview.Waiting, roster: member.Select(in)}
+	n = Node{input: in, waiting: preview.Waiting, roster: in.Roster()}
 	n.node, _ = n.roster.Find(id)
 	n.node.ID, complete = id, n.roster.Complete
 	for _, pool := range in.Snapshot.Pools {
 		complete = complete && pool.Exists.OK && (!pool.Exists.Value || pool.Targets.OK)
-		if !pool.Exists.Value || pool.Ref.Role == member.Dropped && !in.Cluster.Deployment.Allowed(pool.Tags) {
+		if !pool.Exists.Value || pool.Ref.Role == snapshot.Dropped && !in.Cluster.Deployment.Allowed(pool.Tags) {
 			continue
 		}
 		status := poolStatus{Pool: pool}
 		for _, t := range pool.Targets.Value {
-			if n.is(t.ID) && status.health != member.Healthy {
+			if n.is(t.ID) && status.health != snapshot.Healthy {
 				status.health = t.Health
 			}
 		}
@@ -76,8 +79,8 @@ func (n Node) unmanaged() error {
 		return fmt.Errorf("cluster %s can't use %s: %s: %s\n%s", cluster.Name, n.node.ID, f.Resource, f.Cause, f.Remedy)
 	}
 	for _, p := range n.pools {
-		if p.Ref.Role != member.Own && !cluster.Deployment.Allowed(p.Tags) {
-			f := member.NoConsent(cluster, p.String())
+		if p.Ref.Role != snapshot.Own && !cluster.Deployment.Allowed(p.Tags) {
+			f := roster.NoConsent(cluster, p.String())
 			return fmt.Errorf("%s: %s\n%s", f.Resource, f.Cause, f.Remedy)
 		}
 	}
@@ -94,7 +97,7 @@ func ExcludeValue(force bool) string {
 
 // planIfDrained is what the planner would do if the node were tagged to leave.
 // Asking it keeps the command from having rules of its own about who may leave.
-func (n Node) planIfDrained(force bool) member.Plan {
+func (n Node) planIfDrained(force bool) node.Result {
 	in := n.input
 	in.Snapshot.Instances.Value = slices.Clone(in.Snapshot.Instances.Value)
 	for i, instance := range in.Snapshot.Instances.Value {
@@ -105,7 +108,7 @@ func (n Node) planIfDrained(force bool) member.Plan {
 			in.Snapshot.Instances.Value[i].Tags = tags
 		}
 	}
-	return member.Membership(in)
+	return node.Plan(in)
 }
 
 // CheckDrain says why the node must not be drained, if there is a reason.
@@ -115,16 +118,16 @@ func (n Node) CheckDrain(force bool) error {
 	}
 	id, group := n.node.ID, n.node.Group
 	for _, p := range n.pools {
-		attached := slices.ContainsFunc(n.input.Snapshot.Groups.Value, func(g member.Group) bool {
+		attached := slices.ContainsFunc(n.input.Snapshot.Groups.Value, func(g snapshot.Group) bool {
 			return g.Name == group && slices.Contains(g.Attached, p.ID)
 		})
-		if attached && p.health != "" && p.health != member.Draining {
+		if attached && p.health != "" && p.health != snapshot.Draining {
 			return fmt.Errorf("%s is attached to group %s, which keeps %s in it\nto put the instance in Standby instead, run: %s", p.Pool, group, id,
 				names.Shell("aws", "autoscaling", "enter-standby", "--instance-ids", id, "--auto-scaling-group-name", group, "--should-decrement-desired-capacity"))
 		}
 	}
 	for _, action := range n.planIfDrained(true).Actions {
-		if d, ok := action.(member.Deregister); ok && d.Last && d.Target.Health == member.Healthy && n.is(d.Target.ID) && !force {
+		if d, ok := action.(plan.Deregister); ok && d.Last && d.Target.Health == snapshot.Healthy && n.is(d.Target.ID) && !force {
 			return fmt.Errorf("%s is the last healthy node in %s, so the API would be unreachable there\nbring up another node, or give --force", id, d.Pool)
 		}
 	}
@@ -133,7 +136,7 @@ func (n Node) CheckDrain(force bool) error {
 
 // BelowFloor says how draining the node would take the cluster below its floor of healthy nodes, if it would.
 func (n Node) BelowFloor(force bool) (warning string, below bool) {
-	before, after := member.Membership(n.input).Capacity, n.planIfDrained(force).Capacity
+	before, after := node.Plan(n.input).Capacity, n.planIfDrained(force).Capacity
 	warning = fmt.Sprintf("without %s, cluster %s has %s of %d, which is below its floor of %d; etcd may lose its quorum if that node is then stopped",
 		n.node.ID, n.input.Cluster.Name, term.Count(after.Healthy, "healthy node"), after.Size, after.Floor)
 	return warning, after.Healthy < min(before.Healthy, after.Floor)
@@ -160,7 +163,7 @@ func (n Node) Restored() (term.Progress, error) {
 	}
 	progress := term.Progress{Done: true}
 	for _, p := range n.pools {
-		if p.InUse && (p.health != member.Healthy || n.node.Leaving != "") {
+		if p.InUse && (p.health != snapshot.Healthy || n.node.Leaving != "") {
 			progress.Done, progress.WaitingFor = false, n.node.ID+" to be healthy in "+p.String()
 			progress.Facts = append(progress.Facts, fmt.Sprintf("%s is %s in %s", n.node.ID, cmp.Or(p.health, "not"), p.Pool))
 		}

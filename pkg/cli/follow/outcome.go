@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -49,12 +49,12 @@ type Goal struct {
 func Ending(s spec.State) bool { return s == spec.Released || s == spec.Absent }
 
 // Seen reports whether a pass has read the goal's spec since the command began.
-func (g Goal) Seen(s engine.Status) bool {
+func (g Goal) Seen(s reconcile.Status) bool {
 	return s.Seen.Equal(g.Revision) && s.Checked.After(g.After)
 }
 
 // Judge says what a status means for the goal. An error says why the goal won't be reached.
-func (g Goal) Judge(s engine.Status, now time.Time) (Outcome, error) {
+func (g Goal) Judge(s reconcile.Status, now time.Time) (Outcome, error) {
 	switch {
 	case s.Seen.Modified.After(g.Revision.Modified):
 		return Blocked, fmt.Errorf("someone has since stored version %d of the spec", s.Seen.Version)
@@ -102,14 +102,14 @@ func blocked(findings []finding.Finding, ways ...finding.Blocking) error {
 	return nil
 }
 
-func onlyLongHolds(s engine.Status, now time.Time) bool {
+func onlyLongHolds(s reconcile.Status, now time.Time) bool {
 	callFailed := slices.ContainsFunc(s.Findings, func(f finding.Finding) bool {
 		return f.Code == finding.ReadFailed || f.Code == finding.WriteFailed
 	})
 	if len(s.Waiting) == 0 || callFailed {
 		return false
 	}
-	return !slices.ContainsFunc(s.Waiting, func(w member.Wait) bool {
+	return !slices.ContainsFunc(s.Waiting, func(w plan.Wait) bool {
 		// A migration that is holding may also wait for clients to move, which has no end time.
 		held := slices.ContainsFunc(s.Balancers, func(b balancer.Summary) bool {
 			return b.Migration != nil && b.Migration.From == w.Resource && b.Migration.Phase == balancer.Holding && w.Until.IsZero()

@@ -4,22 +4,22 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
+	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/serving"
 )
 
 // WorstFirst orders clusters by how soon a person should look at them, and then by name.
-func WorstFirst(all []engine.Status) []engine.Status {
-	return slices.SortedFunc(slices.Values(all), func(a, b engine.Status) int {
+func WorstFirst(all []reconcile.Status) []reconcile.Status {
+	return slices.SortedFunc(slices.Values(all), func(a, b reconcile.Status) int {
 		return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(a.Cluster, b.Cluster))
 	})
 }
 
 // urgency is the place of the first thing in this list that is true of the cluster.
-func urgency(s engine.Status) int {
+func urgency(s reconcile.Status) int {
 	has := func(severity finding.Severity) bool {
 		return slices.ContainsFunc(s.Findings, func(f finding.Finding) bool { return f.Severity == severity })
 	}
@@ -38,19 +38,19 @@ func urgency(s engine.Status) int {
 
 // NodeStatus is one node in a status, with what holds it up.
 type NodeStatus struct {
-	engine.Node
+	reconcile.Node
 	// State is a few words for a person.
 	State string
 	// Waits are the holds on its lifecycle hooks.
-	Waits []member.Wait
+	Waits []plan.Wait
 }
 
 // Nodes pairs each node with the holds on its hooks. It also returns the waits that are about no node's hook.
-func Nodes(s engine.Status) (nodes []NodeStatus, others []member.Wait) {
+func Nodes(s reconcile.Status) (nodes []NodeStatus, others []plan.Wait) {
 	others = slices.Clone(s.Waiting)
 	for _, n := range s.Nodes {
 		node := NodeStatus{Node: n, State: cmp.Or(string(n.Lifecycle), "running")}
-		others = slices.DeleteFunc(others, func(w member.Wait) bool {
+		others = slices.DeleteFunc(others, func(w plan.Wait) bool {
 			id := resource.Parse(w.Resource)
 			held := id == resource.LaunchHook.Named(n.ID) || id == resource.TerminateHook.Named(n.ID)
 			if held {

@@ -14,8 +14,8 @@ import (
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/announce"
 	"github.com/fairlead/fairlead/pkg/finding"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 )
 
@@ -103,7 +103,7 @@ func (r *reader) action(l line, e Entry) {
 	if l.Result == activity.AlreadyDone || l.Result == activity.Done && resource.Heartbeat.Is(l.Action) {
 		return
 	}
-	change := member.Change{Verb: l.Action, Resource: l.Resource, Old: l.Old, New: l.New}.String()
+	change := plan.Change{Verb: l.Action, Resource: l.Resource, Old: l.Old, New: l.New}.String()
 	e.Kind, e.Text = Action, change
 	if resource.Register.Is(l.Action) || resource.Deregister.Is(l.Action) {
 		target := l.Old + l.New

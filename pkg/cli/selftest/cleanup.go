@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -64,21 +64,21 @@ func (r *run) tearDown(ctx context.Context) error {
 	if _, err := r.store.Put(ctx, path, specText(r.stack, "state: absent")); err != nil {
 		return err
 	}
-	pass := func(done func(engine.Status, error) bool) func() (bool, error) {
+	pass := func(done func(reconcile.Status, error) bool) func() (bool, error) {
 		return func() (bool, error) {
 			status, err := r.engine.Pass(ctx, r.cluster)
-			if errors.Is(err, store.ErrHeld) || errors.Is(err, cloud.ErrOutOfTime) || errors.Is(err, engine.ErrNoSpec) {
+			if errors.Is(err, store.ErrHeld) || errors.Is(err, awsclient.ErrOutOfTime) || errors.Is(err, reconcile.ErrNoSpec) {
 				return done(status, err), nil
 			}
 			return done(status, err), err
 		}
 	}
-	if err := r.await(ctx, 25*time.Minute, "the balancer to be deleted", pass(func(s engine.Status, _ error) bool { return s.Finished })); err != nil {
+	if err := r.await(ctx, 25*time.Minute, "the balancer to be deleted", pass(func(s reconcile.Status, _ error) bool { return s.Finished })); err != nil {
 		return err
 	}
 	if _, err := r.store.Put(ctx, path, ""); err != nil {
 		return err
 	}
 	// A pass that finds no spec deletes the status.
-	return r.await(ctx, 5*time.Minute, "the spec to be gone", pass(func(_ engine.Status, err error) bool { return errors.Is(err, engine.ErrNoSpec) }))
+	return r.await(ctx, 5*time.Minute, "the spec to be gone", pass(func(_ reconcile.Status, err error) bool { return errors.Is(err, reconcile.ErrNoSpec) }))
 }

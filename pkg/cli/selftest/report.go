@@ -11,9 +11,9 @@ import (
 
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/activity"
-	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/engine"
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 )
 
 // Step names a check. Scripts may match on these.
@@ -82,7 +82,7 @@ type played struct {
 	name          Step
 	err           error
 	before, after totals
-	status        engine.Status
+	status        reconcile.Status
 }
 
 // logLine has the fields of the functions' log that a report uses.
@@ -131,7 +131,7 @@ func judgeStep(step played, routing *Routing) Check {
 	counts := fmt.Sprintf("%d of %d connections failed", failed, tried)
 	switch {
 	case step.err != nil:
-		return Check{step.name, Fail, cloud.Explain(step.err) + likelyCause(step)}
+		return Check{step.name, Fail, awsclient.Explain(step.err) + likelyCause(step)}
 	case step.name == FirstBoot: // connections fail until there is a node
 		return Check{step.name, Pass, "the balancer was built, and the client reached all three nodes"}
 	case step.name == HardKill && failed == 0:
@@ -179,7 +179,7 @@ func judgePermissions(denials []string, seen observations) Check {
 	case len(denials) > 0:
 		return Check{Permissions, Fail, "IAM refused the functions some calls"}
 	case seen.logErr != nil:
-		return Check{Permissions, Fail, "the functions' log could not be read: " + cloud.Explain(seen.logErr)}
+		return Check{Permissions, Fail, "the functions' log could not be read: " + awsclient.Explain(seen.logErr)}
 	case !seen.whole():
 		return Check{Permissions, Skipped, "IAM refused the functions nothing, as far as the story got"}
 	}
@@ -221,7 +221,7 @@ func judgeEvents(all []Event, seen observations) Check {
 
 func judgeCleanUp(err error) Check {
 	if err != nil {
-		return Check{CleanUp, Fail, cloud.Explain(err) + "; run fairlead selftest --cleanup"}
+		return Check{CleanUp, Fail, awsclient.Explain(err) + "; run fairlead selftest --cleanup"}
 	}
 	return Check{CleanUp, Pass, "nothing is left"}
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/attribute"
-	"github.com/fairlead/fairlead/pkg/member"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
 const (
@@ -105,7 +105,7 @@ func (r *run) replaceNode(ctx context.Context) error {
 				r.seen.successor = id
 			}
 		}
-		return r.seen.successor != "" && r.atFullSize() && !slices.ContainsFunc(r.targets(), func(t member.Target) bool { return t.ID == r.seen.replaced })
+		return r.seen.successor != "" && r.atFullSize() && !slices.ContainsFunc(r.targets(), func(t snapshot.Target) bool { return t.ID == r.seen.replaced })
 	}); err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (r *run) killNode(ctx context.Context) error {
 		return err
 	}
 	if err := r.until(ctx, 10*time.Minute, "the killed node to stop being a healthy target", func() bool {
-		return !slices.ContainsFunc(r.targets(), func(t member.Target) bool { return t.ID == r.seen.successor && t.Health == member.Healthy })
+		return !slices.ContainsFunc(r.targets(), func(t snapshot.Target) bool { return t.ID == r.seen.successor && t.Health == snapshot.Healthy })
 	}); err != nil {
 		return err
 	}
@@ -158,7 +158,7 @@ func (r *run) awaitCalm(ctx context.Context) error {
 	})
 }
 
-func (r *run) targets() (targets []member.Target) {
+func (r *run) targets() (targets []snapshot.Target) {
 	for _, b := range r.status.Balancers {
 		for _, port := range b.Ports {
 			targets = append(targets, port.Targets...)
@@ -168,7 +168,7 @@ func (r *run) targets() (targets []member.Target) {
 }
 
 func (r *run) atFullSize() bool {
-	return r.status.Converged && member.Count(r.targets(), member.Healthy) == nodeCount
+	return r.status.Converged && snapshot.Count(r.targets(), snapshot.Healthy) == nodeCount
 }
 
 func (r *run) readLog(ctx context.Context, since time.Time) {

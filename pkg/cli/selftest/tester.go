@@ -16,11 +16,11 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/smithy-go"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/logs"
 	"github.com/fairlead/fairlead/pkg/cli/term"
-	"github.com/fairlead/fairlead/pkg/cloud"
-	"github.com/fairlead/fairlead/pkg/engine"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -38,7 +38,7 @@ type Tester struct {
 	region     string
 	progress   *term.Screen
 
-	engine  *engine.Engine
+	engine  *reconcile.Engine
 	store   *store.Store
 	logs    *logs.Client
 	stacks  *cloudformation.Client
@@ -51,7 +51,7 @@ type Tester struct {
 func New(cfg aws.Config, d names.Deployment, progress *term.Screen) Tester {
 	return Tester{
 		Deployment: d, region: cfg.Region, progress: progress,
-		engine: engine.New(cfg, d, slog.New(slog.DiscardHandler)), store: store.New(cloud.Configure(cfg), d), logs: logs.New(cfg),
+		engine: reconcile.New(cfg, d, slog.New(slog.DiscardHandler)), store: store.New(awsclient.Configure(cfg), d), logs: logs.New(cfg),
 		stacks: cloudformation.NewFromConfig(cfg), scaling: autoscaling.NewFromConfig(cfg), ec2: ec2.NewFromConfig(cfg), elb: elb.NewFromConfig(cfg),
 	}
 }
@@ -62,7 +62,7 @@ type run struct {
 	cluster, stack, client string
 	// specStored is set before the write, since one whose reply is lost may have been made.
 	specStored bool
-	status     engine.Status
+	status     reconcile.Status
 	seen       observations
 }
 
@@ -80,7 +80,7 @@ func (t Tester) newRun() *run {
 func (r *run) await(ctx context.Context, limit time.Duration, what string, done func() (bool, error)) error {
 	return r.progress.Await(ctx, limit, pollEvery, func(ctx context.Context) (term.Progress, error) {
 		ok, err := done()
-		if _, isCall := errors.AsType[*smithy.OperationError](err); isCall && ctx.Err() == nil && cloud.Transient(err) {
+		if _, isCall := errors.AsType[*smithy.OperationError](err); isCall && ctx.Err() == nil && awsclient.Transient(err) {
 			ok, err = false, nil
 		}
 		return term.Progress{Done: ok, WaitingFor: what}, err
