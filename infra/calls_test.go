@@ -18,7 +18,7 @@ var (
 // The simulator's scenarios check each function's role, call by call. This also covers paths that no scenario takes.
 func TestAnOperatorMayMakeExactlyTheCallsInTheCode(t *testing.T) {
 	called, granted := map[string]bool{}, map[string]bool{}
-	for _, pkg := range []string{"cloud", "store", "engine", "cli", "cli/logs"} {
+	for _, pkg := range []string{"awsclient", "store", "reconcile", "cli", "cli/logs"} {
 		files, _ := filepath.Glob(filepath.Join("..", "pkg", pkg, "*.go"))
 		for _, file := range files {
 			source, err := os.ReadFile(file)

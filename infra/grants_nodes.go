@@ -19,7 +19,7 @@ func lastCopyGrants(s settings) []grant {
 			when: []condition{equals("aws:RequestTag/"+names.TagDeployment, string(s.deployment))}},
 		{to: reconcile | localSteps, actions: do("ec2", "CreateTags"), on: snapshots,
 			when: []condition{equals("ec2:CreateAction", "CreateSnapshots"), requestLacksTag(names.TagAllow)},
-			why:  "Tag a resource in the call that creates it; never with the consent tag"},
+			why:  "Tag a snapshot in the call that creates it; never with the consent tag"},
 		{to: reconcile | localSteps, actions: do("ec2", "DeleteSnapshot"), on: snapshots,
 			when: []condition{equals("aws:ResourceTag/"+names.TagDeployment, string(s.deployment))},
 			why:  "Delete its own snapshots, beyond a cluster's newest three sets"},

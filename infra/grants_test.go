@@ -27,7 +27,8 @@ func reads(action string) bool {
 
 func TestEveryWriteIsBound(t *testing.T) {
 	for _, g := range everyGrant(t) {
-		// CreateSecurityGroup must pass on the group as well, where it is bound.
+		// CreateSecurityGroup must pass on the group as well, and CreateSnapshots on the instance, where they are bound.
+		onVolumes := slices.Equal(g.actions, []string{"ec2:CreateSnapshots"}) && strings.HasSuffix(g.on[0], ":volume/*")
 		wide := slices.ContainsFunc(g.on, func(arn string) bool {
 			return !strings.Contains(arn, "fairlead") && !strings.HasSuffix(arn, ":vpc/*")
 		})
@@ -38,7 +39,7 @@ func TestEveryWriteIsBound(t *testing.T) {
 			case reads(action), action == "sts:AssumeRole" && len(g.when) > 0:
 			case g.to&reader != 0:
 				t.Errorf("a reader may %s", action)
-			case wide && len(g.when) == 0:
+			case wide && !onVolumes && len(g.when) == 0:
 				t.Errorf("%s is allowed on %v with no condition", action, g.on)
 			case strings.HasPrefix(action, "ssm:") && g.to&(register|deregister) != 0:
 				t.Errorf("register or deregister may %s", action)

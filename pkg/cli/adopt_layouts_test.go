@@ -72,7 +72,7 @@ func TestAdoptKeepsTargetsOnAnotherPortThanTheirTargetGroups(t *testing.T) {
 
 		client := o.Connect(sim.Client{Name: live.DNSName, Port: 443})
 		o.Replace(nodes[0])
-		o.Await(time.Hour, func() bool { return o.Settled(rig.Group) })
+		o.MustAwait(time.Hour, "the group to settle", func() bool { return o.Settled(rig.Group) })
 		o.Converge()
 		g := o.theirs().Listeners[0].TargetGroup
 		if g.Name != "theirs-443" || len(g.Targets) != 3 || slices.ContainsFunc(g.Targets, func(t sim.Target) bool { return t.Port != 6443 }) {

@@ -132,7 +132,7 @@ func playPair(o *operator, seed uint64, totals *pairTotals) {
 	if len(p.Cuts)+len(p.Risks) == 0 && len(clients) > 0 {
 		totals.Rolled++
 		o.Refresh(e.rolled, []sim.Strategy{sim.LaunchFirst, sim.TerminateFirst}[seed/uint64(len(planEdits))%2])
-		o.Await(90*time.Minute, func() bool { return o.Settled(e.rolled) })
+		o.MustAwait(90*time.Minute, "the group to settle", func() bool { return o.Settled(e.rolled) })
 	}
 	cutsNow := slices.ContainsFunc(p.Cuts, func(h forecast.Harm) bool { return h.When == forecast.Now })
 	failed := false

@@ -40,7 +40,8 @@ func Document(in roster.Input) string {
 // MayHaveMember is false once the node's member is gone, and where the checks have shown that etcd runs elsewhere.
 func (c Cluster) MayHaveMember(id string) bool {
 	m := c.ByNode[id]
-	return m.MayExist() && (m.State != Unchecked || c.any(Voting) || !c.any(NoEtcd))
+	unread := m.IsZero() && c.Spec.Nodes.Steps.On() && !c.Snapshot.Instances.OK // a member is recorded with its addresses
+	return (m.MayExist() || unread) && (m.State != Unchecked || c.any(Voting) || !c.any(NoEtcd))
 }
 
 // CommandsOn lists the nodes whose Run Command history a plan needs, if it waits for any step.
@@ -73,7 +74,7 @@ func (c Cluster) instance(id string) snapshot.Instance {
 
 // terminated is true only if EC2 says so, or has forgotten the instance: one that is stopped, or that its group no longer
 // lists, may come back. Where EC2 can't be read, as in a zone outage, it is enough that the group has let the instance
-// go, since the script refuses to evict a member that answers.
+// go and that it serves nothing, since the script refuses to evict a member that answers.
 func (c Cluster) terminated(id string) bool {
 	m, instance := c.ByNode[id], c.instance(id)
 	switch {
@@ -82,9 +83,19 @@ func (c Cluster) terminated(id string) bool {
 	case !c.Snapshot.Instances.OK:
 		group := c.Group(m.Group)
 		state, listed := group.Members[id]
-		return group.Name != "" && (!listed && c.Now.Sub(m.Since) > snapshot.Staleness || state == "Terminating:Proceed")
+		letGo := !listed && c.Now.Sub(m.Since) > snapshot.Staleness && !c.mayAnswer(id)
+		return group.Name != "" && (letGo || state == "Terminating:Proceed")
 	}
 	return c.Snapshot.Unlisted.OK && c.Now.Sub(m.Since) > listedWithin
+}
+
+// mayAnswer reports whether a target of the instance may be healthy, as that of a detached one is.
+func (c Cluster) mayAnswer(id string) bool {
+	return len(c.UnreadPools) > 0 || slices.ContainsFunc(c.APIPools, func(pool snapshot.Pool) bool {
+		return slices.ContainsFunc(pool.Targets.Value, func(t snapshot.Target) bool {
+			return (t.ID == id || slices.Contains(c.ByNode[id].Addresses, t.ID)) && (t.Health == snapshot.Healthy || t.Health == snapshot.Initial)
+		})
+	})
 }
 
 func (c Cluster) inWarmPool(id string) bool {

@@ -26,6 +26,20 @@ func (c Cluster) CheckJoin(n roster.Node) Status {
 	return c.run(joinCheck(n.ID), c.itself(n))
 }
 
+// AwaitsFirstCheck reports whether a check could still show that a node votes. It can't if the node fails its health check and can run no step.
+func (c Cluster) AwaitsFirstCheck(n roster.Node) bool {
+	noStep := c.unavailable() != "" || c.Snapshot.Commands.OK && !c.canRun(n)
+	return c.MustEvict(n) && c.ByNode[n.ID].State == Unchecked && (!noStep || !n.InAPI(snapshot.Unhealthy))
+}
+
+// FirstCheck checks a node once, healthy or not.
+func (c Cluster) FirstCheck(n roster.Node) Status {
+	if !c.AwaitsFirstCheck(n) {
+		return Status{}
+	}
+	return c.run(joinCheck(n.ID), c.itself(n))
+}
+
 // orElse ends each remedy for steps that can't run.
 const orElse = "; or, if etcd runs elsewhere or something else removes its members, set nodes.steps: none. Until then a roll stops, and pages"
 

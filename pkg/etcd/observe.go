@@ -34,6 +34,9 @@ func Observe(r *roster.Roster, before Members) Cluster {
 		if m.State = c.stateShownBySteps(id); m.State == Voting && c.ByNode[id].State != Voting {
 			m.Addresses = c.withoutSpareAddresses(id)
 		}
+		if _, listed := c.Group(m.Group).Members[id]; !listed && c.instance(id).Power == snapshot.Running && c.Now.Sub(m.Since) > snapshot.Staleness {
+			m.Group = "" // it was detached, so the group no longer says whether it lives
+		}
 		switch {
 		case m.State == NoEtcd && c.Instance(id).ID == "" && r.Complete, !c.MayHaveMember(id) && m.MayExist() && c.terminated(id):
 			m.State = Evicted // there is nothing to evict, and the ledger may forget it

@@ -46,8 +46,22 @@ func observe(in Input) *look {
 	for _, n := range l.nodes {
 		n.record.Member = l.etcd.ByNode[n.ID]
 		n.record.Member.Since = inSeconds(n.record.Member.Since)
+		n.record.Served = l.servedByEtcd(n)
 	}
 	return l
+}
+
+// servedByEtcd corrects what the target groups show. Until the first node is healthy behind
+// Fairlead's balancer, they can't tell a new cluster from one that has long served behind another.
+func (l *look) servedByEtcd(n *node) Served {
+	failsAtRest := n.Staying() && n.InAPI(snapshot.Unhealthy)
+	switch {
+	case n.record.Member.State == etcd.Voting:
+		return HasServed
+	case !l.HasServed && n.record.Served == NeverServed && l.etcd.AwaitsFirstCheck(n.Node) && !n.Lifecycle.Launching() && !failsAtRest:
+		return MayHaveServed
+	}
+	return n.record.Served
 }
 
 // restoredRecords has a record for each node that AWS, the table or the ledger knows of.
@@ -134,7 +148,7 @@ func (l *look) servedShown(n *node, launchUnwatched bool) Served {
 	hasResult := n.InAPI(snapshot.Healthy, snapshot.Unhealthy, snapshot.Draining)
 	othersHaveResults := l.AnyAPITarget(snapshot.Healthy) || l.AnyAPITarget(snapshot.Unhealthy)
 	switch {
-	case n.InAPI(snapshot.Healthy), r.Served == HasServed, r.Member.State == etcd.Voting:
+	case n.InAPI(snapshot.Healthy), r.Served == HasServed:
 		return HasServed
 	case !l.HasServed && allRead:
 		return NeverServed

@@ -12,6 +12,9 @@ import (
 func (l *look) waitingForTurn(n *node) decision {
 	b := n.blocked
 	d := stepping(b.step)
+	if !l.HasServed {
+		d = d.and(stepping(l.etcd.FirstCheck(n.Node)))
+	}
 	hook, held := l.terminateHook(n)
 	if !held {
 		return d.and(l.waitingWithoutHook(n))

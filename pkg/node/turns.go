@@ -137,7 +137,8 @@ func (l *look) isDraining(n *node) bool {
 // whatBlocks says what must happen before the node may go, given who would be left. It is zero if nothing must, or if the time is up.
 func (l *look) whatBlocks(n *node, left headcount) blocker {
 	b := blocker{waitsFor: Floor, until: l.drainMustStart(n.leavingSince(), l.QueueTimeout)}
-	asking := n.record.Phase == WaitingForTurn && n.RegisteredInAPI() && !l.isDraining(n)
+	lastMember := l.etcd.MustEvict(n.Node) && !l.etcd.HasOtherMember(n.Node)
+	asking := n.record.Phase == WaitingForTurn && (n.RegisteredInAPI() && !l.isDraining(n) || lastMember)
 	switch b.text = l.belowFloor(n, left); {
 	case b.text != "":
 	case !asking:
@@ -148,7 +149,7 @@ func (l *look) whatBlocks(n *node, left headcount) blocker {
 		b.waitsFor, b.text = OtherDrain, "its turn: another node is draining"
 	case !l.etcd.MustEvict(n.Node):
 		return blocker{}
-	case l.etcd.HasOtherMember(n.Node):
+	case !lastMember:
 		b.step = l.etcd.CheckBeforeDrain(n.Node)
 		b.waitsFor, b.text = EtcdCheck, b.step.WaitsFor
 	case !n.unhealthy():

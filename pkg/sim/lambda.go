@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -159,7 +160,9 @@ func (w *World) finish(inv *invocation, err error) {
 	}
 	inv.End, inv.Err, inv.env.current = w.now, err, nil
 	w.running--
-	inv.cancel()
+	if !errors.Is(err, ErrTimedOut) { // or else its deadline ends it, and would race with this
+		inv.cancel()
+	}
 	close(inv.done)
 }
 

@@ -138,7 +138,7 @@ func TestEveryClusterIsTendedWithoutTheTable(t *testing.T) {
 		f.deliverOnly(isTick)
 		f.Set(func(s *sim.Settings) { s.Faults.TableDown = true })
 		start := time.Now()
-		f.Scale(f.clusters[7], 2)
+		f.Scale(f.clusters[7], 4)
 		time.Sleep(8 * time.Minute)
 		read := map[string]bool{}
 		for _, c := range f.callsSince(start, func(c sim.Call) bool { return c.Operation == "DescribeTargetHealth" }) {

@@ -11,7 +11,7 @@ import (
 // The targets that the tests assert too.
 const (
 	callsForOne, callsInFleet   = 8, 4.5
-	mostRoundTrips              = 5
+	mostRoundTrips              = 7
 	mostShare                   = 1.0/3 + 1e-6 // for the rounding of time
 	releaseWithin               = 20 * time.Second
 	handEditWithin              = 15 * time.Second

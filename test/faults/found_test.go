@@ -50,7 +50,7 @@ func TestANodeFromAWarmPoolIsHeldWhileEC2StillShowsItStopped(t *testing.T) {
 			return sim.Fault{}
 		})
 		r.Scale(rig.Group, 3)
-		r.Await(10*time.Minute, func() bool { return len(r.Members(rig.Group, "InService")) == 3 })
+		r.MustAwait(10*time.Minute, "three nodes in service", func() bool { return len(r.Members(rig.Group, "InService")) == 3 })
 		if !slices.ContainsFunc(r.Routes(r.Endpoint("api"), 6443), func(t sim.Target) bool { return t.ID == warm }) {
 			r.T.Error("it went into service before it was healthy")
 		}
@@ -67,7 +67,7 @@ func TestALongExcludedLastNodeStillWaitsForItsSuccessorWhenTheEventIsLost(t *tes
 		time.Sleep(12 * time.Minute)
 		r.Stack.Deliver(onlyTheSchedule)
 		r.Replace(only)
-		r.Await(time.Hour, func() bool { return r.Settled(rig.Group) })
+		r.MustAwait(time.Hour, "the group to settle", func() bool { return r.Settled(rig.Group) })
 		r.Unbroken(client)
 	})
 }
@@ -78,15 +78,15 @@ func TestALaunchFromAWarmPoolIsReleasedThoughNoLookSawItParked(t *testing.T) {
 		r.AddGroup(sim.Group{Name: rig.Group, Size: 2, WarmPool: 1, Tags: rig.Consent(), Hooks: []sim.Hook{{Name: "theirs", Heartbeat: 90, Continue: true}}})
 		r.Boot(rig.Minimal)
 		r.Scale(rig.Group, 3)
-		r.Await(time.Hour, func() bool { return len(r.Members(rig.Group, "Warmed:Pending:Wait")) > 0 })
+		r.MustAwait(time.Hour, "a launch into the warm pool", func() bool { return len(r.Members(rig.Group, "Warmed:Pending:Wait")) > 0 })
 		warm := r.Members(rig.Group, "Warmed:Pending:Wait")[0].ID
 		time.Sleep(80 * time.Second)
 		r.Stack.Stop()
-		r.Await(time.Hour, func() bool { return len(r.Members(rig.Group, "Warmed:Stopped")) > 0 })
+		r.MustAwait(time.Hour, "a node to stop in the warm pool", func() bool { return len(r.Members(rig.Group, "Warmed:Stopped")) > 0 })
 		r.Scale(rig.Group, 4)
 		time.Sleep(30 * time.Second)
 		r.Stack.Start()
-		r.Await(time.Hour, func() bool { return r.Settled(rig.Group) })
+		r.MustAwait(time.Hour, "the group to settle", func() bool { return r.Settled(rig.Group) })
 		for _, h := range r.HookOutcomes() {
 			if h.Instance == warm && h.Hook == names.Default.LaunchHook() && h.Expired {
 				r.T.Errorf("the hook was left to time out: %+v", h)
@@ -152,7 +152,7 @@ func TestAHookIsNotReleasedBlindOnTheAgeOfAnEarlierWait(t *testing.T) {
 		r.Intercept(func(c sim.Call) sim.Fault {
 			return sim.Fault{Throttle: c.Operation == "PutItem" || blind.Load() && c.Operation == "DescribeTargetHealth"}
 		})
-		r.Await(2*time.Hour, func() bool { return r.Settled(rig.Group) })
+		r.MustAwait(2*time.Hour, "the group to settle", func() bool { return r.Settled(rig.Group) })
 		time.Sleep(10 * time.Minute)
 
 		blind.Store(true)

@@ -93,7 +93,7 @@ func (s *story) deregisterByHand(group sim.TargetGroup) error {
 // registerStranger adds an instance that answers as a node would, so that it fails no connection.
 func (s *story) registerStranger(group sim.TargetGroup) error {
 	nodes, _ := s.Group(rig.Group)
-	nodes.Node.Sick = false
+	nodes.Node.Sick, nodes.Node.Etcd = false, ""
 	stranger, _ := s.Instance(s.AddInstance(sim.Instance{Node: nodes.Node}))
 	id := map[string]string{"instance": stranger.ID, "ip": stranger.IP}[group.TargetType]
 	return errOf(s.ELB.RegisterTargets(s.T.Context(), &elb.RegisterTargetsInput{TargetGroupArn: &group.ARN, Targets: []elbtypes.TargetDescription{{Id: &id}}}))

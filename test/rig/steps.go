@@ -93,6 +93,14 @@ func (r *Rig) Until(limit time.Duration, what string, holds func(reconcile.Statu
 	}
 }
 
+// MustAwait fails the test unless something happens in time.
+func (r *Rig) MustAwait(limit time.Duration, what string, done func() bool) {
+	r.T.Helper()
+	if !r.Await(limit, done) {
+		r.T.Fatalf("waited %s in vain for %s", limit, what)
+	}
+}
+
 // Converge waits until nothing is left to do and each listener has a healthy node.
 func (r *Rig) Converge() reconcile.Status {
 	r.T.Helper()
@@ -104,7 +112,7 @@ func (r *Rig) Boot(spec string) reconcile.Status {
 	r.T.Helper()
 	r.Put(spec)
 	r.Converge()
-	r.Await(10*time.Minute, func() bool {
+	r.MustAwait(10*time.Minute, "the first health checks", func() bool {
 		return !slices.ContainsFunc(r.TargetGroups(), func(g sim.TargetGroup) bool {
 			return slices.ContainsFunc(g.Targets, func(t sim.Target) bool { return t.State == "initial" })
 		})

@@ -120,7 +120,10 @@ func TestAKilledNodeIsEvictedSoThatItsSuccessorCanJoin(t *testing.T) {
 	for name, facts := range map[string]sim.Facts{"its address is forgotten": {}, "its successor takes its address": {ReusesAddresses: true}} {
 		t.Run(name, func(t *testing.T) {
 			etcdStory(t, 1, 3, func(r *rig.Rig, ids []string, _ *sim.Traffic) {
-				r.Set(func(s *sim.Settings) { s.Facts = facts })
+				// The successor is launched once the address is free.
+				r.Set(func(s *sim.Settings) {
+					s.Facts, s.Timings.Notice = facts, sim.Span{Min: 3 * time.Minute, Max: 3 * time.Minute}
+				})
 				// For over an hour, after which EC2 no longer lists the instance at all.
 				r.Stack.Stop()
 				r.Terminate(ids[0])
@@ -234,7 +237,7 @@ func TestAStepThatCannotRunHoldsTheRollAndPages(t *testing.T) {
 				r.Replace(ids[0])
 				r.Replace(ids[1])
 				// One has begun to drain when steps stop working.
-				r.Await(time.Hour, func() bool {
+				r.MustAwait(time.Hour, "a drain", func() bool {
 					return slices.ContainsFunc(r.TargetGroups()[0].Targets, func(t sim.Target) bool { return t.State == "draining" })
 				})
 				setAgents(r, agent)
@@ -288,7 +291,7 @@ func TestANodeThatDoesNotVoteDoesNotCountTowardsTheFloor(t *testing.T) {
 		r.Boot(quickSteps)
 		r.SetTemplate(rig.Group, func(n *sim.Node) { n.StaysLearner = true })
 		r.Replace(ids[0])
-		r.Await(10*time.Minute, func() bool { return len(r.Members(rig.Group, "Pending:Wait")) > 0 })
+		r.MustAwait(10*time.Minute, "a successor", func() bool { return len(r.Members(rig.Group, "Pending:Wait")) > 0 })
 		successor := r.Members(rig.Group, "Pending:Wait")[0].ID
 		r.Until(7*time.Minute, "wait for its check", func(s reconcile.Status) bool {
 			return strings.Contains(fmt.Sprint(s.Waiting), "launch-hook/"+successor) && strings.Contains(fmt.Sprintf("%#v", s.Waiting), "still a learner")

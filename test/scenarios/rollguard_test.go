@@ -35,7 +35,7 @@ func neverCritical(r *rig.Rig) {
 func fewestHealthy(r *rig.Rig, limit time.Duration, done func() bool) int {
 	pool := apiPool(r).Name
 	fewest := 1000
-	r.Await(limit, func() bool {
+	_ = r.Await(limit, func() bool { // some callers only let time pass
 		g, _ := r.TargetGroup(pool)
 		fewest = min(fewest, len(slices.DeleteFunc(g.Targets, func(t sim.Target) bool { return t.State != "healthy" })))
 		return done()

@@ -49,7 +49,7 @@ func TestATargetGroupIsReplacedWithoutAFailedConnection(t *testing.T) {
 						r.T.Errorf("the old group should keep its connections for an hour: %v", watch.Counts())
 					}
 					r.Converge()
-					r.Await(time.Hour, func() bool { return r.Settled(rig.Group) })
+					r.MustAwait(time.Hour, "the group to settle", func() bool { return r.Settled(rig.Group) })
 					if status := r.Converge(); len(r.TargetGroups()) != 1 || len(r.Live("api").Listeners) != 1 || len(status.Findings)+len(left()) > 0 {
 						r.T.Errorf("left over: %v %v\n%s", status.Findings, left(), r.Dump())
 					}

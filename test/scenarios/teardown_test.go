@@ -153,7 +153,7 @@ func TestAReleasedClusterRollsWithoutFairlead(t *testing.T) {
 				if dump := strings.ReplaceAll(r.Dump(), names.TagAllow, ""); strings.Contains(dump, names.TagPrefix) || strings.Contains(dump, " hook ") || len(left()) > 0 {
 					r.T.Errorf("a tag or a hook is left, or no node was replaced at %v:\n%s", left(), dump)
 				}
-				r.Await(time.Hour, func() bool { return r.Settled(rig.Group) })
+				r.MustAwait(time.Hour, "the group to settle", func() bool { return r.Settled(rig.Group) })
 				time.Sleep(5 * time.Minute)
 				r.Roll(sim.LaunchFirst)
 				time.Sleep(5 * time.Minute)

@@ -76,7 +76,7 @@ func TestAZoneIsLeftOnlyOnceTheNewOneIsInService(t *testing.T) {
 		r.Boot(in(0, 1))
 		client, start := r.Connect(sim.Client{Name: r.Endpoint("api")}), time.Now()
 		r.Put(in(0, 2))
-		r.Await(time.Hour, func() bool { return !slices.Contains(r.Live("api").Zones, sim.ZoneB) })
+		r.MustAwait(time.Hour, "the zone to go", func() bool { return !slices.Contains(r.Live("api").Zones, sim.ZoneB) })
 		if set := appliedAt(r, start, "SetSubnets"); len(set) != 2 || set[1].Sub(set[0]) < r.Settings().Timings.Provision.Max {
 			r.T.Errorf("a zone should be added, have time to come into service, and then the other be left; the subnets were set at %v", set)
 		}
@@ -94,7 +94,7 @@ func TestIPv6AddressesStayUntilTheAAAARecordHasExpired(t *testing.T) {
 		r.Boot(moveSpec(m.entry("api", "deletionProtection: false, ipAddressType: dualstack")))
 		start := time.Now()
 		r.Put(moveSpec(m.entry("api", "deletionProtection: false, ipAddressType: ipv4")))
-		r.Await(time.Hour, func() bool { return r.Live("api").IPAddressType == "ipv4" })
+		r.MustAwait(time.Hour, "the IPv6 addresses to go", func() bool { return r.Live("api").IPAddressType == "ipv4" })
 		const aliasTTL = time.Minute
 		deleted, dropped := appliedAt(r, start, "ChangeResourceRecordSets"), appliedAt(r, start, "SetIpAddressType")
 		if len(deleted) != 1 || len(dropped) != 1 || dropped[0].Sub(deleted[0]) < r.Settings().Timings.Propagation.Max+aliasTTL {
