@@ -44,6 +44,7 @@ func TestAnOperatorMayMakeExactlyTheCallsInTheCode(t *testing.T) {
 			}
 		}
 	}
+	delete(called, "route53:ListHostedZones") // adopt searches the zones that the stack does not grant, if the caller's own rights allow
 	if diff := cmp.Diff(called, granted); diff != "" {
 		t.Errorf("-called +granted:\n%s", diff)
 	}

@@ -1,8 +1,10 @@
 package awsclient
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -53,9 +55,27 @@ func (c *Client) pointers(ctx context.Context, zone string) (all []snapshot.Poin
 		for _, set := range page.ResourceRecordSets {
 			if target := leadsTo(set); target != "" {
 				record := spec.Record{Name: plainName(aws.ToString(set.Name)), ZoneID: zone}
-				all = append(all, snapshot.Pointer{Record: record, Target: alias(&target, nil).DNSName, Routed: routed(set)})
+				all = append(all, snapshot.Pointer{Record: record, Type: string(set.Type), Target: alias(&target, nil).DNSName, Routed: routed(set)})
 			}
 		}
 	}
 	return all, nil
+}
+
+// SearchZones lists the pointers of the zones that the stack grants, and of the account's others. No policy of the stack's
+// covers those others, so the caller's own rights decide. An error comes with all that could be read.
+func (c *Client) SearchZones(ctx context.Context) (pointers []snapshot.Pointer, granted []string, err error) {
+	listed, err := c.zoneRoles.all(ctx)
+	granted = slices.Sorted(maps.Keys(listed))
+	zones := slices.Clone(granted)
+	err = cmp.Or(err, pages(ctx, route53.NewListHostedZonesPaginator(c.route53, &route53.ListHostedZonesInput{}), func(page *route53.ListHostedZonesOutput) {
+		for _, zone := range page.HostedZones {
+			zones = append(zones, path.Base(aws.ToString(zone.Id)))
+		}
+	}))
+	for _, zone := range distinct(zones) {
+		found, zoneErr := c.pointers(ctx, zone)
+		pointers, err = append(pointers, found...), cmp.Or(err, zoneErr)
+	}
+	return pointers, granted, err
 }

@@ -1,6 +1,7 @@
 package awsclient
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -121,7 +122,8 @@ func (c *Client) changeRecords(ctx context.Context, a balancer.ChangeRecords) (i
 func toRecordSet(name string, set snapshot.RecordSet) *r53types.ResourceRecordSet {
 	out := &r53types.ResourceRecordSet{Name: &name, Type: r53types.RRType(set.Type)}
 	if set.AliasZoneID == "" {
-		out.TTL, out.ResourceRecords = &set.TTL, []r53types.ResourceRecord{{Value: &set.Stored}}
+		out.TTL = &set.TTL
+		out.ResourceRecords = convert(strings.Fields(cmp.Or(set.Addresses, set.Stored)), func(value string) r53types.ResourceRecord { return r53types.ResourceRecord{Value: &value} })
 	} else {
 		out.AliasTarget = &r53types.AliasTarget{DNSName: &set.Stored, HostedZoneId: &set.AliasZoneID, EvaluateTargetHealth: set.EvaluateHealth}
 	}

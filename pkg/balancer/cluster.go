@@ -170,7 +170,7 @@ func (c *clusterPlanner) settleVPC(b *managed) *snapshot.Network {
 }
 
 func (c *clusterPlanner) recordPlanner(b *managed) recordPlanner {
-	return recordPlanner{b, c.balancers, c.in.Snapshot.Records, c.dependentFinder(), c.out}
+	return recordPlanner{b, c.balancers, c.in.Snapshot.Records, c.dependentFinder(), c.nodes, c.in.Approved, c.out}
 }
 
 func (c *clusterPlanner) dependentFinder() dependentFinder {

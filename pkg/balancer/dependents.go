@@ -1,7 +1,6 @@
 package balancer
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -35,9 +34,7 @@ func (f dependentFinder) pointingAt(dnsNames []string, handled []spec.Record) (l
 			pointing = add(pointing, record)
 		}
 	}
-	slices.SortFunc(pointing, func(a, b spec.Record) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ZoneID, b.ZoneID))
-	})
+	slices.SortFunc(pointing, spec.Record.Compare)
 	for _, r := range pointing {
 		list = append(list, dependent{fmt.Sprintf("the record %s in %s", r.Name, r.ZoneID), "point that record elsewhere, or delete it"})
 	}

@@ -22,6 +22,8 @@ type Entry struct {
 	Addresses []string      `json:"addresses,omitempty"`
 	Slots     []Slot        `json:"targetGroups,omitempty"`
 	Records   []spec.Record `json:"records,omitempty"`
+	// Plain are those of the Records that hold, or held, the nodes' own addresses.
+	Plain []PlainRecord `json:"plainRecords,omitempty"`
 	// NodeGroups are the security groups on which it has rules.
 	NodeGroups []string `json:"nodeSecurityGroups,omitempty"`
 	TagKeys    []string `json:"tagKeys,omitempty"`
@@ -44,7 +46,7 @@ type Slot struct {
 func (e Entry) clone() *Entry {
 	e.Addresses, e.Slots, e.Records = slices.Clone(e.Addresses), slices.Clone(e.Slots), slices.Clone(e.Records)
 	e.NodeGroups, e.TagKeys, e.Endpoints = slices.Clone(e.NodeGroups), slices.Clone(e.TagKeys), slices.Clone(e.Endpoints)
-	e.Restore = maps.Clone(e.Restore)
+	e.Restore, e.Plain = maps.Clone(e.Restore), slices.Clone(e.Plain)
 	return &e
 }
 

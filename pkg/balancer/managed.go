@@ -200,6 +200,12 @@ func (b *managed) pointsHere(set snapshot.RecordSet) bool {
 	return slices.Contains(b.entry.Addresses, set.Target)
 }
 
+// keptByProtection is the finding for a listener or a record that the spec has dropped, as a rollback may.
+func (b *managed) keptByProtection(id resource.ID, outcome string) finding.Finding {
+	return found(finding.RemovalBlocked, id, "the spec no longer lists it, but deletionProtection is on, so %s", outcome).
+		WithRemedy("to delete it, set deletionProtection: false on %s, apply that, and turn the protection on again; to keep it, put it back in the spec", b.id())
+}
+
 // immutable is the finding for an edit that AWS can't make in place, or nothing if the values are the same.
 func (b *managed) immutable(what, live, want string) []finding.Finding {
 	if live == want {

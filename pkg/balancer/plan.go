@@ -19,6 +19,8 @@ type Input struct {
 	Spec    spec.Spec
 	// Revision differs each time that the spec is stored.
 	Revision string
+	// Approved is when this spec's text was approved, or zero.
+	Approved time.Time
 	Ledger   Ledger
 	Holds    Holds
 	Members  node.Input

@@ -34,18 +34,23 @@ type recordPlanner struct {
 	balancers  balancers
 	records    snapshot.Records
 	dependents dependentFinder
+	nodes      nodes
+	approved   time.Time
 	out        *builder
 }
 
 func (p recordPlanner) plan() {
 	b := p.b
-	b.entry.Records = add(b.entry.Records, b.want.DNS...)
 	for _, record := range b.want.DNS {
+		newlyListed := !slices.Contains(b.entry.Records, record)
+		b.entry.Records = add(b.entry.Records, record)
 		sets, id := p.records[record], resource.Record.Named(record.Name)
 		other, conflict := first(sets, func(set snapshot.RecordSet) bool { return !b.pointsHere(set) })
 		switch {
 		case !p.records.Read(record):
 		case b.migration != nil && b.migration.writesRecord(sets), b.successor != nil && b.successor.migration.hasTakenOver(record):
+		case p.notePlain(record, sets, newlyListed):
+			p.takeOver(record, sets)
 		case conflict:
 			p.out.report(found(finding.RecordConflict, id, "its %s record points at %s, not at %s", other.Type, describeSets([]snapshot.RecordSet{other}), b.id()))
 		case b.live == nil:
@@ -78,19 +83,26 @@ func (p recordPlanner) point(record spec.Record, live, want []snapshot.RecordSet
 		verb = resource.Delete
 	}
 	d := change(verb, resource.RecordsIn(record.ZoneID, record.Name), describeSets(edit.Delete), describeSets(edit.Create))
-	p.out.do(ChangeRecords{described: d.cuts(verb == resource.Delete), ZoneID: record.ZoneID, Edits: []RecordEdit{edit}})
+	toAddresses := len(want) > 0 && want[0].Addresses != ""
+	p.out.do(ChangeRecords{described: d.cuts(verb == resource.Delete || toAddresses), ZoneID: record.ZoneID, Edits: []RecordEdit{edit}})
 }
 
 func (p recordPlanner) deleteAllBut(kept []spec.Record) {
 	b := p.b
 	for _, record := range slices.Clone(b.entry.Records) {
+		_, wasPlain := b.entry.plainRecord(record)
 		switch own := filter(p.records[record], b.pointsHere); {
 		case slices.Contains(kept, record) || !p.records.Read(record):
 		case len(own) == 0:
 			b.entry.Records = without(b.entry.Records, record)
+			b.entry.forgetPlain(record)
 		case p.balancers.wantElsewhere(b, record): // it serves until that balancer's migration moves it
+		case wasPlain && !p.nodes.Complete:
+			p.out.after("a read of the nodes", change(resource.Point, resource.Record.Named(record.Name), describeSets(own), "its former addresses"))
+		case len(p.formerSets(record)) > 0:
+			p.point(record, own, p.formerSets(record))
 		case b.entry.Protected && b.live != nil:
-			p.out.report(found(finding.RemovalBlocked, resource.Record.Named(record.Name), "the spec no longer lists it, but deletionProtection is on, so it stays"))
+			p.out.report(b.keptByProtection(resource.Record.Named(record.Name), "it stays"))
 		default:
 			p.delete(record, own)
 		}
@@ -116,7 +128,7 @@ func (p recordPlanner) delete(record spec.Record, sets []snapshot.RecordSet) {
 func likeLive(want, live []snapshot.RecordSet) []snapshot.RecordSet {
 	want = slices.Clone(want)
 	for i := range want {
-		want[i].EvaluateHealth = slices.ContainsFunc(live, func(set snapshot.RecordSet) bool { return set.EvaluateHealth })
+		want[i].EvaluateHealth = want[i].Addresses == "" && slices.ContainsFunc(live, func(set snapshot.RecordSet) bool { return set.EvaluateHealth })
 	}
 	return want
 }

@@ -46,9 +46,9 @@ type edit struct {
 
 func (e edit) rewrites() bool { return e.text != nil && string(e.text) != e.seen.source.Text }
 
-// needsApproval reports whether the functions would hold the spec that this run leaves stored.
+// needsApproval reports whether the functions would hold the spec that this run leaves stored, or leave one of its records unmoved.
 func (e edit) needsApproval(p planReport) bool {
-	return len(p.Held) > 0 && (e.rewrites() || !e.seen.approved)
+	return len(p.Held) > 0 && (e.rewrites() || !e.seen.approved) || len(p.Takeovers) > 0
 }
 
 // needsAnswer reports whether carrying out the plan would have this run write anything.
@@ -100,7 +100,7 @@ func (t target) apply(ctx context.Context, e edit) (r applied, err error) {
 		}
 	}
 	if e.needsApproval(p) {
-		if err := t.confirmCuts(ctx, "cluster "+t.cluster.Name); err != nil {
+		if err := t.confirmCuts(ctx, "cluster "+t.cluster.Name, p); err != nil {
 			return r, err
 		}
 	}

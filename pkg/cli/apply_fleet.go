@@ -49,7 +49,7 @@ func (f fleet) apply(ctx context.Context, how following, limits *planLimits) err
 		}
 	}
 	if len(cutting) > 0 {
-		if err := f.confirmCuts(ctx, strings.Join(cutting, ", ")); err != nil {
+		if err := f.confirmCuts(ctx, strings.Join(cutting, ", "), plans...); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -35,22 +36,31 @@ func (a *app) approveCommand() *cobra.Command {
 			return t.noSpec()
 		}
 		r, text := approval{Cluster: t.cluster.Name, Version: stored.source.Version, Cuts: []forecast.Harm{}}, stored.source.Text
-		if text == "" || stored.accepted.Text == "" || text == stored.accepted.Text {
+		nothingWaits := func() error {
 			t.report().Line("No edit of cluster %s waits for approval.", t.cluster.Name)
 			return emit(a, r)
+		}
+		if text == "" {
+			return nothingWaits()
 		}
 		if err := reconcile.CheckSpec(stored.source, stored.accepted.Text); err != nil {
 			return fmt.Errorf("version %d of the spec is not valid, so it can't be approved:\n%w", r.Version, err)
 		}
 		// An edit that waits for a read may be the one that mends it, so the lack of a plan does not stop its approval.
 		p, err := t.plan(ctx, stored, []byte(text), false)
+		if edited := stored.accepted.Text != "" && text != stored.accepted.Text; !edited && err != nil {
+			return err
+		} else if !edited && len(p.Takeovers) == 0 {
+			return nothingWaits()
+		}
 		if err != nil {
 			t.report().Wrap(term.Red, "What it cuts is not known: ", err.Error())
 		} else {
 			r.Cuts = p.Held
-			_, diff := diffSpecs(stored.accepted.Text, p.spec)
-			t.report().Paint(term.Bold, "Cluster %s: version %d differs from the spec in effect:", t.cluster.Name, r.Version)
-			printDiff(t.report(), diff)
+			if _, diff := diffSpecs(stored.accepted.Text, p.spec); diff != nil {
+				t.report().Paint(term.Bold, "Cluster %s: version %d differs from the spec in effect:", t.cluster.Name, r.Version)
+				printDiff(t.report(), diff)
+			}
 			p.printEffects(t.report())
 		}
 		if stored.held != nil && len(r.Cuts) == 0 {
@@ -73,12 +83,16 @@ func (a *app) approveFlag(cmd *cobra.Command) {
 }
 
 // confirmCuts is a question of its own, so that a script's --yes does not let a slip through.
-func (a *app) confirmCuts(ctx context.Context, clusters string) error {
+func (a *app) confirmCuts(ctx context.Context, clusters string, plans ...planReport) error {
+	does, question := "moves a record off the nodes' own addresses", "Approve the move?"
+	if slices.ContainsFunc(plans, func(p planReport) bool { return len(p.Held) > 0 }) {
+		does, question = "cuts traffic", "Approve the cuts?"
+	}
 	switch {
 	case a.approve:
 	case a.yes || !a.stdinTerminal:
-		return fmt.Errorf("nothing was stored: this cuts traffic in %s\nif that is meant, give --approve", clusters)
-	case !a.err.Ask(ctx, a.answers, "This cuts traffic in "+clusters+". Approve the cuts?"):
+		return fmt.Errorf("nothing was stored: this %s in %s\nif that is meant, give --approve", does, clusters)
+	case !a.err.Ask(ctx, a.answers, "This "+does+" in "+clusters+". "+question):
 		return errDeclined
 	}
 	return nil

@@ -174,7 +174,7 @@ func countFindings(findings []finding.Finding) string {
 		return "none"
 	}
 	worst := finding.Sorted(findings)[0].Severity
-	n := len(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity != worst }))
+	n := len(slices.DeleteFunc(finding.Grouped(findings), func(f finding.Group) bool { return f.Severity != worst }))
 	if worst == finding.Warning {
 		return term.Count(n, "warning")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -34,6 +35,11 @@ func (t target) leave(ctx context.Context, f following, state spec.State, obstac
 			}
 		}
 		t.report().Wrap(term.Plain, "", sequel)
+		if state == spec.Absent && p.spec.Nodes.Steps.On() {
+			t.report().Wrap(term.Plain, "", "Any EBS snapshots that Fairlead took of etcd's data stay, and hold the cluster's secrets. To list them: "+
+				names.Shell("aws", "ec2", "describe-snapshots", "--owner-ids", "self", "--filters",
+					"Name=tag:"+names.TagDeployment+",Values="+string(t.cluster.Deployment), "Name=tag:"+names.TagCluster+",Values="+t.cluster.Name))
+		}
 		return nil
 	}})
 }

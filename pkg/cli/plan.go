@@ -33,11 +33,15 @@ type planReport struct {
 	// Findings are those that the spec has with AWS as it is, and FindingsAfter those that it would have in the end.
 	Findings      []finding.Finding `json:"findings"`
 	FindingsAfter []finding.Finding `json:"findingsAfter"`
-	Ports         []forecast.Port   `json:"ports"`
-	Cuts          []forecast.Harm   `json:"cuts"`
-	Risks         []forecast.Harm   `json:"risks"`
+	// FindingsNew are those of FindingsAfter that the spec in effect would not have, or all if no file was planned.
+	FindingsNew []finding.Finding `json:"findingsNew"`
+	Ports       []forecast.Port   `json:"ports"`
+	Cuts        []forecast.Harm   `json:"cuts"`
+	Risks       []forecast.Harm   `json:"risks"`
 	// Held are the cuts for which the functions hold the spec until it is approved.
 	Held []forecast.Harm `json:"held"`
+	// Takeovers are the records that move from the nodes' own addresses to a balancer, once the spec is approved.
+	Takeovers []string `json:"takeovers"`
 	// Refusal says why apply would refuse to set the consent tags, and so to store the spec.
 	Refusal string `json:"refusal,omitempty"`
 
@@ -101,6 +105,7 @@ func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withC
 	}
 	p := planReport{spec: preview.Input.Spec, Cluster: t.cluster.Name, StoredVersion: stored.source.Version, Findings: list(preview.Findings), ending: follow.Ending(preview.Input.Spec.State)}
 	in := forecast.Input{Input: preview.Input, Findings: preview.Findings, Previous: preview.Previous}
+	in.Approved = in.Now // so that the plan shows what an approval leads to
 	if withConsent && !p.ending {
 		in.Consent, p.consentErr = adopt.ConsentTags(preview.Input)
 		if p.consent = marksFor(in.Consent); p.consentErr != nil {
@@ -113,10 +118,29 @@ func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withC
 	}
 	p.forecast, p.Changes, p.Waiting, p.FindingsAfter = f, list(f.Changes()), list(f.Waiting()), list(f.Findings)
 	p.Ports, p.Cuts, p.Risks, p.Held = list(f.Ports), list(f.Cuts), list(f.Risks), list(f.Held)
+	p.Takeovers, p.FindingsNew = []string{}, p.FindingsAfter
+	for _, id := range f.Takeovers {
+		if slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Code == finding.RecordConflict && f.Resource == id.String() }) {
+			p.Takeovers = append(p.Takeovers, id.String())
+		}
+	}
 	if text != nil {
 		p.SpecChanged, p.specDiff = diffSpecs(stored.source.Text, preview.Input.Spec)
+		p.FindingsNew = list(finding.Beyond(p.FindingsAfter, t.findingsAnyway(ctx, stored, p, withConsent)))
 	}
 	return p, nil
+}
+
+// findingsAnyway are the findings that the accepted spec would end with. If that spec can't be planned, there are none.
+func (t target) findingsAnyway(ctx context.Context, stored storedSpecs, edit planReport, withConsent bool) []finding.Finding {
+	if edited, _ := diffSpecs(stored.accepted.Text, edit.spec); !edited {
+		return edit.FindingsAfter
+	} else if stored.accepted.Text == "" || len(edit.FindingsAfter) == 0 {
+		return nil
+	}
+	// With no accepted spec to compare with, that plan makes no further one.
+	anyway, _ := t.plan(ctx, storedSpecs{}, []byte(stored.accepted.Text), withConsent)
+	return anyway.FindingsAfter
 }
 
 // diffSpecs formats both specs, so that the way in which a file was saved makes no difference.
@@ -149,7 +173,7 @@ type planLimits struct {
 func limitFlags(cmd *cobra.Command) *planLimits {
 	l := &planLimits{}
 	cmd.Flags().BoolVar(&l.noCuts, "no-cuts", false, "fail if the plan cuts traffic, now or at the next roll, even with --yes")
-	cmd.Flags().Func("fail-on", "fail if the plan leaves a finding of this `severity` or worse: warning or critical", func(text string) error {
+	cmd.Flags().Func("fail-on", "fail if the edit brings a finding of this `severity` or worse: warning or critical", func(text string) error {
 		l.failOn = map[string][]finding.Severity{"warning": {finding.Warning, finding.Critical}, "critical": {finding.Critical}}[text]
 		if l.failOn == nil {
 			return errors.New("use warning or critical")
@@ -164,7 +188,7 @@ func (l *planLimits) check(p planReport) error {
 	if cuts := slices.Concat(p.Cuts, p.Held); l.noCuts && len(cuts) > 0 {
 		return fmt.Errorf("--no-cuts refuses the plan for cluster %s: %s: %s", p.Cluster, cuts[0].Resource, cuts[0].Why)
 	}
-	for _, f := range p.FindingsAfter {
+	for _, f := range p.FindingsNew {
 		if slices.Contains(l.failOn, f.Severity) {
 			return fmt.Errorf("--fail-on refuses the plan for cluster %s: %s %s: %s", p.Cluster, f.Severity, f.Code, f.Resource)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -22,7 +23,17 @@ func (p planReport) print(s *term.Screen) {
 	p.printEffects(s)
 }
 
+// printEffects begins with what could make a reader stop, and ends with what was so before.
 func (p planReport) printEffects(s *term.Screen) {
+	printHarms(s, term.Red, "Cuts traffic:", p.Cuts)
+	printHarms(s, term.Red, "Would cut traffic under state: active, and without narrow, delete or revert:",
+		slices.DeleteFunc(slices.Clone(p.Held), func(h forecast.Harm) bool { return slices.Contains(p.Cuts, h) }))
+	if len(p.Takeovers) > 0 {
+		heading(s, "Needs approval:")
+		s.Fold(term.Yellow, "  ! ", strings.Join(p.Takeovers, ", ")+": it moves from the nodes' own addresses to the balancer, and then leads only to the ports, and for the sources, in the table below")
+	}
+	printFindingsWith(s, map[bool]string{true: "Findings:", false: "Findings that would result:"}[p.empty()], s.Fold, p.FindingsNew)
+	printHarms(s, term.Yellow, "At risk, though this takes nothing from today's clients:", p.Risks)
 	p.printSteps(s)
 	if len(p.forecast.Unfinished) > 0 {
 		heading(s, "Waiting:")
@@ -30,15 +41,11 @@ func (p planReport) printEffects(s *term.Screen) {
 	for _, w := range p.forecast.Unfinished {
 		printStep(s, forecast.Step{Wait: w})
 	}
-	printFindingsWith(s, map[bool]string{true: "Findings:", false: "Findings that would remain:"}[p.empty()], s.Fold, p.FindingsAfter)
-	printHarms(s, term.Red, "Cuts traffic:", p.Cuts)
-	printHarms(s, term.Red, "Would cut traffic under state: active, and without narrow, delete or revert:",
-		slices.DeleteFunc(slices.Clone(p.Held), func(h forecast.Harm) bool { return slices.Contains(p.Cuts, h) }))
-	printHarms(s, term.Yellow, "At risk, though this takes nothing from today's clients:", p.Risks)
 	if !p.empty() && len(p.Ports) > 0 {
 		s.Line("")
 		s.Table("", portRows(p.Ports))
 	}
+	printFindingsWith(s, "Findings that the cluster has anyway:", s.Fold, finding.Beyond(p.FindingsAfter, p.FindingsNew))
 	s.Line("")
 	colour := term.Bold
 	if len(p.Cuts) > 0 {
@@ -114,7 +121,9 @@ func printDiff(s *term.Screen, lines []string) {
 func (p planReport) printSteps(s *term.Screen) {
 	var title string
 	var since time.Duration
+	var above []string
 	for _, step := range mergeSteps(p.forecast.Steps) {
+		above, step.Details = step.Details, beyond(step.Details, above)
 		next := title
 		switch {
 		case step.First:
@@ -132,6 +141,15 @@ func (p planReport) printSteps(s *term.Screen) {
 	}
 }
 
+// beyond shortens a step's details if they hold all of those above, as a second target group's attributes do.
+func beyond(details, above []string) []string {
+	rest := slices.DeleteFunc(slices.Clone(details), func(line string) bool { return slices.Contains(above, line) })
+	if len(above) < 2 || len(details)-len(rest) < len(above) {
+		return details
+	}
+	return append([]string{"the same as above"}, rest...)
+}
+
 // roundedWait claims no more precision than a forecast has.
 func roundedWait(d time.Duration) string {
 	if d >= 55*time.Minute {
@@ -140,7 +158,7 @@ func roundedWait(d time.Duration) string {
 	return term.Count(int(d.Round(10*time.Minute)/time.Minute), "minute")
 }
 
-// mergeSteps makes one line of neighbours that add to, or take from, the same resource.
+// mergeSteps makes one line of neighbours that add to, or take from, the same resource, or that set the same tags.
 func mergeSteps(steps []forecast.Step) (merged []forecast.Step) {
 	for _, s := range steps {
 		if len(merged) == 0 {
@@ -150,6 +168,8 @@ func mergeSteps(steps []forecast.Step) (merged []forecast.Step) {
 		last := &merged[len(merged)-1]
 		alike := last.Verb == s.Verb && last.Resource == s.Resource && last.For == s.For && last.Cuts == s.Cuts && last.First == s.First
 		switch {
+		case resource.Tag.Is(s.Verb) && last.Verb == s.Verb && last.Old == s.Old && last.New == s.New && last.For == s.For && last.First == s.First:
+			last.Resource += ", " + s.Resource
 		case alike && s.Details != nil:
 			last.Details = slices.Concat(last.Details, s.Details)
 		case alike && last.Old+s.Old == "" && s.New != "":
@@ -199,7 +219,16 @@ func printHarms(s *term.Screen, colour term.Colour, title string, harms []foreca
 	if len(harms) > 0 {
 		heading(s, title)
 	}
-	for _, h := range harms {
+	for i, h := range harms {
+		alike := func(other forecast.Harm) bool { return other.When == h.When && other.Why == h.Why }
+		if slices.ContainsFunc(harms[:i], alike) {
+			continue
+		}
+		for _, later := range harms[i+1:] {
+			if alike(later) {
+				h.Resource += ", " + later.Resource
+			}
+		}
 		s.Fold(colour, "  ! ", h.String())
 	}
 }

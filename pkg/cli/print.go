@@ -23,9 +23,9 @@ func printFindingsWith(s *term.Screen, title string, wrap func(c term.Colour, la
 	if len(findings) > 0 {
 		heading(s, title)
 	}
-	for _, f := range findings {
-		wrap(severityColours[f.Severity], "  ", fmt.Sprintf("%s %s: %s", f.Severity, f.Code, f.Resource))
-		for line := range strings.SplitSeq(f.Cause, "\n") { // a spec's errors come one a line
+	for _, f := range finding.Grouped(findings) {
+		wrap(severityColours[f.Severity], "  ", fmt.Sprintf("%s %s: %s", f.Severity, f.Code, strings.Join(f.Resources, ", ")))
+		for line := range strings.SplitSeq(strings.Join(f.Causes, "\n"), "\n") { // a spec's errors come one a line
 			wrap(term.Plain, "    ", line)
 		}
 		wrap(term.Plain, "    remedy: ", f.Remedy)

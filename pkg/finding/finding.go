@@ -55,3 +55,10 @@ func Sorted(findings []Finding) []Finding {
 			cmp.Compare(a.Code, b.Code), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Cause, b.Cause))
 	}))
 }
+
+// Beyond returns the findings that are not among the standing ones. A cause may hold a time or a count, so it is not compared.
+func Beyond(findings, standing []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+		return slices.ContainsFunc(standing, func(s Finding) bool { return s.Code == f.Code && s.Resource == f.Resource && s.Severity == f.Severity })
+	})
+}

@@ -147,6 +147,8 @@ func (w *watch) plannersReason(c plan.Change) string {
 		return ""
 	case verb == resource.Delete:
 		return "it is deleted, and the clients that use it lose their way in"
+	case verb == resource.Point:
+		return "it goes back to the nodes' own addresses, which no roll keeps up to date"
 	case verb == resource.SetSubnets:
 		return "it leaves a subnet, which ends the connections there"
 	case verb == resource.SetAddressType:

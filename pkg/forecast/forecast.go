@@ -48,6 +48,8 @@ type Forecast struct {
 	// StillAdmitted are the sources that a held edit would shut out.
 	Held          []Harm
 	StillAdmitted []string
+	// Takeovers are the records that would move from the nodes' own addresses to a balancer.
+	Takeovers []resource.ID
 	// Needs is set if the forecast stopped early. Add these reads to the snapshot, and make it again.
 	Needs *balancer.Needs
 
@@ -136,6 +138,7 @@ func run(in Input) Forecast {
 	ofParameters := without(in.Findings, func(f finding.Finding) bool { return resource.Parse(f.Resource).Kind != resource.Parameter })
 	f.out.Findings = finding.Sorted(with(f.out.Findings, ofParameters...))
 	f.out.Ports, f.out.Cuts, f.out.Risks = f.watch.conclude()
+	f.out.Risks = append(f.out.Risks, f.undoneChecks(in.Holds)...)
 	f.out.shutOut, f.out.shutOutSources = f.watch.shutOut, sortedSet(f.watch.shutOutSources)
 	f.out.hazards = f.watch.hazards
 	f.out.keepsWaysIn = len(f.out.shutOut) > 0 && f.watch.keepsWaysIn(f.routes())
@@ -206,6 +209,7 @@ func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
 		f.planned[a.Change()] = true
 		if !repeated[a.Change()] {
 			step := Step{First: first, Details: f.details(a)}
+			f.noteTakeover(a)
 			f.Holds.Starting(a, f.Now)
 			f.applyBalancer(a)
 			f.Holds.Done(a, a.Change().Resource)
@@ -213,6 +217,26 @@ func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
 		}
 	}
 	return changed || len(f.out.Steps) > before
+}
+
+func (f *forecaster) noteTakeover(a balancer.Action) {
+	if batch, ok := a.(balancer.ChangeRecords); ok {
+		for _, edit := range batch.Edits {
+			if len(edit.Delete) > 0 && edit.Delete[0].Addresses != "" {
+				f.out.Takeovers = append(f.out.Takeovers, resource.Record.Named(edit.Name))
+			}
+		}
+	}
+}
+
+// undoneChecks are the health checks that the forecast has taken to work, though they failed when they were last tried.
+func (f *forecaster) undoneChecks(today balancer.Holds) (risks []Harm) {
+	for _, name := range slices.Sorted(maps.Keys(today.Trials)) {
+		if trial, g := today.Trials[name], f.Snapshot.TargetGroups[name]; trial.UndoneIn != "" && g != nil && g.HealthCheck == trial.After {
+			risks = append(risks, Harm{Now, resource.TargetGroup.Named(name).String(), "this health check turned every node unhealthy and was undone, and now it is tried again"})
+		}
+	}
+	return risks
 }
 
 // action is one of either planner's.

@@ -48,7 +48,7 @@ func (l *look) waitingWithoutHook(n *node) (d decision) {
 	if n.Lifecycle.Retained() {
 		until = time.Time{}
 		d.Report(finding.New(finding.RollStalled, n.Resource(), "its group has retained it, and it serves on while it waits for %s", n.blocked.text).
-			WithRemedy("mend the image or the nodes that are not healthy; terminate this one once it has drained"))
+			WithRemedy("%s; terminate this node once it has drained", l.stallRemedy()))
 	}
 	for _, pool := range l.Pools {
 		for _, t := range l.targets.Of(pool, n.Node) {

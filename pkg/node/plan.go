@@ -168,7 +168,11 @@ func (l *look) incidentFindings(n *node, i Incident) []finding.Finding {
 	if i.Code == "" || i.Code == finding.LeftWhileFrozen && l.Spec.State != spec.Frozen {
 		return nil
 	}
-	return []finding.Finding{finding.New(i.Code, n.Resource(), "%s", i.Cause)}
+	f := finding.New(i.Code, n.Resource(), "%s", i.Cause)
+	if i.Code == finding.RefreshCancelled && len(l.etcd.Unknown) > 0 {
+		f.Remedy = l.stallRemedy() + "; then start another instance refresh"
+	}
+	return []finding.Finding{f}
 }
 
 func (l *look) sizeFindings() []finding.Finding {

@@ -26,10 +26,10 @@ func (l *look) rollStalled(n *node, h hold) finding.Finding {
 // stallRemedy says why successors may not be turning healthy.
 func (l *look) stallRemedy() string {
 	switch dead := l.etcd.AwaitingEviction(); {
-	case len(dead) > 0:
-		return fmt.Sprintf("no node can join etcd until the member of %s, which has terminated, is evicted: see the finding %s", dead[0], finding.StepFailing)
 	case len(l.etcd.Unknown) > 0:
 		return fmt.Sprintf("no node can join etcd while its member at %q is down: if that node is gone, remove the member with etcdctl member remove", l.etcd.Unknown[0])
+	case len(dead) > 0:
+		return fmt.Sprintf("no node can join etcd until the member of %s, which has terminated, is evicted: see the finding %s", dead[0], finding.StepFailing)
 	}
 	return "mend the image or the nodes that are not healthy; if a successor needs the old node's volume, set nodes.lastNodeHold: 0"
 }

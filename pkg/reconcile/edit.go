@@ -26,7 +26,15 @@ type heldEdit struct {
 }
 
 func (r *clusterState) approved() bool {
-	return strings.EqualFold(strings.TrimSpace(r.approval), names.Approval(r.source.Text))
+	return strings.EqualFold(strings.TrimSpace(r.approval.Text), names.Approval(r.source.Text))
+}
+
+// approvedAt is when the spec that the pass follows was approved, or zero.
+func (p *pass) approvedAt() time.Time {
+	if p.approved() && p.spec.revision.Equal(p.source.Revision) {
+		return p.approval.Modified
+	}
+	return time.Time{}
 }
 
 // held returns the finding for a stored spec that waits for approval.

@@ -101,6 +101,9 @@ func (p *pass) accept(ctx context.Context) {
 	case next.ending() && p.accepted.Text+p.ledgerText == "":
 		p.spec = next // nothing is left to accept it for, unless this pass finds something
 	default:
+		if p.accepted.Text == "" { // a first spec is never held, but one of its records may need the approval
+			p.loadApproval(ctx, p.store)
+		}
 		stamped := p.ledger
 		stamped.Spec, stamped.Previous, stamped.Held = next.revision, previousSpec{}, heldEdit{}
 		if p.spec.valid && p.accepted.Text != p.source.Text {

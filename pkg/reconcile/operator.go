@@ -53,7 +53,9 @@ func (e *Engine) Preview(ctx context.Context, cluster string, text []byte) (Prev
 	var err error
 	switch next, _ := p.pendingSpec(); {
 	case text != nil:
-		p.source = store.Parameter{Text: string(text), Revision: store.Revision{Modified: time.Now()}}
+		if string(text) != p.source.Text { // the same text is not stored again, so what was tried under it is not tried again
+			p.source = store.Parameter{Text: string(text), Revision: store.Revision{Modified: time.Now()}}
+		}
 		p.spec, err = parseEdit(p.source, p.accepted.Text)
 	case next.valid:
 		p.spec = next

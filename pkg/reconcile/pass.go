@@ -82,7 +82,7 @@ func (p *pass) input() balancer.Input {
 	now := time.Now()
 	return balancer.Input{
 		Cluster: p.Cluster, Spec: p.spec.Spec, Revision: p.spec.revision.Modified.Format(time.RFC3339Nano),
-		Ledger: p.ledger.Balancers, Holds: p.holds, Now: now,
+		Approved: p.approvedAt(), Ledger: p.ledger.Balancers, Holds: p.holds, Now: now,
 		Members: node.Input{Cluster: p.Cluster, Spec: p.spec.Spec, Ledger: p.ledger.Ledger, Now: now},
 	}
 }

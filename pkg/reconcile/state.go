@@ -51,8 +51,8 @@ type clusterState struct {
 	names.Cluster
 	read             time.Time
 	source, accepted store.Parameter
-	// approval is read only while the stored spec differs from the accepted one.
-	approval string
+	// approval is read only while the stored spec differs from the accepted one, or a record waits for it.
+	approval store.Parameter
 	ledger   ledger
 	// ledgerText is the ledger's JSON, and ledgerStored is what its parameter holds. They differ if it is large.
 	ledgerText, ledgerStored string
@@ -105,13 +105,17 @@ func (e *Engine) loadParameters(ctx context.Context, clusters ...string) []clust
 			r.ledgerText = text
 			r.ledger, r.ledgerErr = parseLedger(text)
 		}
-		if r.source.Text != r.accepted.Text && r.source.Text != "" && r.accepted.Text != "" {
-			found, err := e.store.Get(ctx, r.path(names.Approved))
-			r.approval, r.approvalErr = found[r.path(names.Approved)].Text, err
+		if r.source.Text != r.accepted.Text && r.source.Text != "" && r.accepted.Text != "" || r.ledger.Balancers.AwaitsApproval() {
+			r.loadApproval(ctx, e.store)
 		}
 		all[i] = r
 	}
 	return all
+}
+
+func (r *clusterState) loadApproval(ctx context.Context, from *store.Store) {
+	found, err := from.Get(ctx, r.path(names.Approved))
+	r.approval, r.approvalErr = found[r.path(names.Approved)], err
 }
 
 func parseLedger(text string) (l ledger, err error) {

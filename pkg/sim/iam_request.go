@@ -112,7 +112,7 @@ func (w *World) requests(c *Call) []request {
 		return []request{logRequest(r, c.Input)}
 	case c.Service == DynamoDB:
 		return tableRequests(r, c.Input)
-	case c.Service == Route53:
+	case c.Service == Route53 && c.Operation != "ListHostedZones":
 		return []request{recordRequest(r, c.Input)}
 	case c.Operation == "GetManagedPrefixListEntries":
 		return []request{r.on(arn("ec2", "prefix-list/"+named(c.Input, "PrefixListId")), nil)}

@@ -94,6 +94,15 @@ func (w *World) lookUp(name, kind string, server dice) string {
 func (w *World) serveRoute53() {
 	serve(w, w.listRecords)
 	serve(w, w.changeRecords)
+	serve(w, func(*Call, *route53.ListHostedZonesInput) (*route53.ListHostedZonesOutput, error) {
+		out := &route53.ListHostedZonesOutput{}
+		for _, z := range w.hostedZones.values {
+			if z.account == Account {
+				out.HostedZones = append(out.HostedZones, r53types.HostedZone{Id: new("/hostedzone/" + z.id), Name: new(z.name + ".")})
+			}
+		}
+		return out, nil
+	})
 	serve(w, func(_ *Call, in *route53.GetChangeInput) (*route53.GetChangeOutput, error) {
 		id := strings.TrimPrefix(*in.Id, "/change/")
 		if _, ok := w.changes[id]; !ok {

@@ -16,7 +16,7 @@ type RecordSet struct {
 	AliasZoneID    string // empty on a CNAME
 	EvaluateHealth bool
 	TTL            int64
-	// Addresses are those of a plain A or AAAA record, for messages.
+	// Addresses are those of a plain A or AAAA record, with spaces between them.
 	Addresses string
 }
 

@@ -57,7 +57,7 @@ type Dependents struct {
 // Pointer is a record that leads to another DNS name, which is written as an Alias's.
 type Pointer struct {
 	spec.Record
-	Target string
+	Type, Target string
 	// Routed means that it has a routing policy or a health check, so that Fairlead never writes it.
 	Routed bool
 }

@@ -82,3 +82,8 @@ func (r *report) checkUnique(taken map[string]path, value string, at path, reaso
 		taken[value] = at
 	}
 }
+
+// Compare orders records by name, and then by zone.
+func (r Record) Compare(other Record) int {
+	return cmp.Or(cmp.Compare(r.Name, other.Name), cmp.Compare(r.ZoneID, other.ZoneID))
+}

@@ -144,7 +144,7 @@ func (in Input) noteConsequences(d *Draft, nodes spec.Nodes, taken []listener) {
 			d.note("on port %d Fairlead will %s", l.Port, changes)
 		}
 		if len(l.attachedTo) > 0 {
-			d.note("group %s registers the nodes of port %d itself, so Fairlead can't hold or drain them there; detach: true changes that", l.attachedTo[0].Name, l.Port)
+			d.note("group %s registers the nodes of port %d itself, so the roll guard is off there until you set detach: true on the balancer", l.attachedTo[0].Name, l.Port)
 		}
 	}
 	var others []string

@@ -50,6 +50,9 @@ func (in Input) describeSuccessor(d *Draft) (err error) {
 		return err
 	}
 	successor := successorOf(old, d)
+	if successor.DNS = in.recordsFor(d, old.DNSName, nil); successor.DNS == nil {
+		d.note("add dns: [{name, zoneId}] with the record that points at it")
+	}
 	if in.StoredText == nil {
 		if s, err = in.withPreset(s, successor); err != nil {
 			return err
@@ -94,7 +97,7 @@ func successorOf(old Classic, d *Draft) spec.LoadBalancer {
 		b.Listeners = append(b.Listeners, l)
 	}
 	d.note("a Classic balancer can't be taken over, so this spec makes an NLB beside it, and nothing is tagged")
-	d.note("add dns: [{name, zoneId}] with the record that points at it; clients that use %s itself can't be moved", old.DNSName)
+	d.note("clients that use %s itself can't be moved", old.DNSName)
 	d.note("the NLB shares its security groups, so keep those when you remove it from the tool that made it")
 	return b
 }

@@ -101,7 +101,22 @@ func (in Input) describe() (d Draft, err error) {
 	} else {
 		err = in.describeSuccessor(&d)
 	}
+	if s, _, parseErr := spec.Parse(d.Text); parseErr == nil && in.StoredText == nil {
+		d.noteSteps(s)
+	}
 	return d, err
+}
+
+// noteSteps says what the default of nodes.steps does to a cluster that had no such thing before.
+func (d *Draft) noteSteps(s spec.Spec) {
+	const orNone = "If etcd runs elsewhere, or something else removes its members, set nodes.steps: none"
+	switch preset := s.Nodes.Steps.Preset; {
+	case preset.HasBuiltInSteps():
+		d.note("in a roll, Fairlead takes each old node out of etcd with its %s script, which runs as root through the SSM agent; "+
+			"a roll stops if the script can't run. If the nodes are not %[1]s's, set preset. %s", preset, orNone)
+	case s.Nodes.Steps.On():
+		d.note("Fairlead has no script that takes a %s node out of etcd, so a roll stops until nodes.steps names a document of your own. %s", preset, orNone)
+	}
 }
 
 // describeLive drafts the spec of an NLB or an ALB as it is.
@@ -127,8 +142,12 @@ func (in Input) describeLive(d *Draft) error {
 			return err
 		}
 	}
+	types := []string{"A"}
+	if in.Live.IPAddressType == spec.Dualstack {
+		types = append(types, "AAAA")
+	}
 	var changes []balancer.Action
-	if d.Text, changes, err = in.addEntry(s, d.Name, listeners); err != nil {
+	if d.Text, changes, err = in.addEntry(s, d.Name, listeners, in.recordsFor(d, in.Live.DNSName, types)); err != nil {
 		return fmt.Errorf("nothing was tagged, because %w", err)
 	}
 	for _, action := range changes {
@@ -138,7 +157,7 @@ func (in Input) describeLive(d *Draft) error {
 		d.note("applying this spec turns the balancer's deletion protection on")
 	}
 	in.noteConsequences(d, s.Nodes, listeners)
-	d.note("stop the tool that made it from managing it and its target groups, or the two will undo each other's changes")
+	d.note("stop the tool that made it from managing it, its target groups, their attachments and the records in the spec, or the two will undo each other's changes")
 	d.Taggings, err = in.ownershipTags(d.Name, listeners)
 	return err
 }

@@ -37,6 +37,7 @@ type Input struct {
 	Snapshot snapshot.Snapshot
 	// Instances are those that the targets lead to, and those that GivenNodes selects.
 	Instances []snapshot.Instance
+	Zones     Zones
 	// FormerSecurityGroup is the one that Fairlead made for the balancer before it was released, if it did.
 	FormerSecurityGroup snapshot.SecurityGroup
 }

@@ -12,7 +12,7 @@ import (
 
 // addEntry adds the balancer to a spec, with these listeners. It asks the planner which of Fairlead's defaults it
 // would impose, and pins each to its live value. It returns the text, and what applying that would still change.
-func (in Input) addEntry(s spec.Spec, name string, listeners []listener) (text []byte, changes []balancer.Action, err error) {
+func (in Input) addEntry(s spec.Spec, name string, listeners []listener, records []spec.Record) (text []byte, changes []balancer.Action, err error) {
 	entry := liveEntry(name, *in.Live, listeners)
 	s.LoadBalancers = append(slices.Clone(s.LoadBalancers), entry)
 	for pinned := true; pinned; {
@@ -33,6 +33,7 @@ func (in Input) addEntry(s spec.Spec, name string, listeners []listener) (text [
 	}
 	// This is the one live value that is not kept: without the protection, one stray state: absent would delete the balancer.
 	s.LoadBalancers[len(s.LoadBalancers)-1].DeletionProtection = true
+	s.LoadBalancers[len(s.LoadBalancers)-1].DNS = records
 	text, _, err = format(s)
 	return text, changes, err
 }
@@ -40,7 +41,7 @@ func (in Input) addEntry(s spec.Spec, name string, listeners []listener) (text [
 // otherSettings objects to a listener that makes no valid spec, or of which Fairlead would change more than an
 // attribute. Attributes are let through because a cluster has one drain time, and its target groups may have several.
 func (in Input) otherSettings(name string, s spec.Spec, l listener) string {
-	_, changes, err := in.addEntry(s, name, []listener{l})
+	_, changes, err := in.addEntry(s, name, []listener{l}, nil)
 	if err != nil {
 		return err.Error()
 	}

@@ -2,6 +2,7 @@ package follow
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
@@ -28,9 +29,9 @@ func Facts(s reconcile.Status) (facts []string) {
 	for _, w := range s.Waiting {
 		facts = append(facts, DescribeWait(w))
 	}
-	for _, f := range s.Findings {
+	for _, f := range finding.Grouped(s.Findings) {
 		if f.Severity != finding.Info {
-			facts = append(facts, fmt.Sprintf("%s %s: %s: %s", f.Severity, f.Code, f.Resource, f.Cause))
+			facts = append(facts, fmt.Sprintf("%s %s: %s: %s", f.Severity, f.Code, strings.Join(f.Resources, ", "), strings.Join(f.Causes, "; ")))
 		}
 	}
 	return facts

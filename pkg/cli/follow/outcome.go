@@ -11,6 +11,8 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/reconcile"
+	"github.com/fairlead/fairlead/pkg/serving"
+	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -73,15 +75,27 @@ func (g Goal) Judge(s reconcile.Status, now time.Time) (Outcome, error) {
 	switch {
 	case g.Ending || !s.Spec.Equal(g.Revision) && g.Revision.Version != 0:
 		return Pending, nil
-	case s.Converged:
-		return Settled(s.Findings)
-	case !onlyLongHolds(s, now):
+	case !s.Converged && !onlyLongHolds(s, now):
 		return Pending, nil
 	}
 	if result, err := Settled(s.Findings); err != nil {
 		return result, err
 	}
-	return Holding, nil
+	switch {
+	case !s.Converged:
+		return Holding, nil
+	case awaitsFirstChecks(s):
+		return Pending, nil
+	}
+	return Converged, nil
+}
+
+// awaitsFirstChecks reports whether the verdict is short of serving while ELB has yet to check some target.
+// To stop there would show a cluster whose nodes are all well as starting, and not ready.
+func awaitsFirstChecks(s reconcile.Status) bool {
+	return s.Verdict != serving.Serving && slices.ContainsFunc(s.Balancers, func(b balancer.Summary) bool {
+		return slices.ContainsFunc(b.Ports, func(p balancer.Port) bool { return snapshot.Count(p.Targets, snapshot.Initial) > 0 })
+	})
 }
 
 // Settled judges a cluster in which nothing is left to do.
