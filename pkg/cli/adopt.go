@@ -138,7 +138,8 @@ func (t target) readForAdoption(ctx context.Context, in *adopt.Input, named stri
 			return failed(resource.SecurityGroups.All().String(), err)
 		}
 	}
-	in.Zones.Pointers, in.Zones.Granted, in.Zones.Unread = t.cloud.SearchZones(ctx)
+	in.Zones.Pointers, in.Zones.Granted, err = t.cloud.SearchZones(ctx)
+	in.Zones.Unread = failed("searching Route 53", err)
 	given, _ := in.GivenNodes()
 	_, failures = t.cloud.Supply(ctx, &in.Snapshot, balancer.Needs{Attachments: true})
 	members, more := t.cloud.Nodes(ctx, awsclient.NodeQuery{Nodes: given}, in.Pools())

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/finding"
@@ -101,7 +102,8 @@ func (p *pass) accept(ctx context.Context) {
 	case next.ending() && p.accepted.Text+p.ledgerText == "":
 		p.spec = next // nothing is left to accept it for, unless this pass finds something
 	default:
-		if p.accepted.Text == "" { // a first spec is never held, but one of its records may need the approval
+		hasRecords := slices.ContainsFunc(next.LoadBalancers, func(b spec.LoadBalancer) bool { return len(b.DNS) > 0 })
+		if p.accepted.Text == "" && hasRecords { // a first spec is never held, but one of its records may need the approval
 			p.loadApproval(ctx, p.store)
 		}
 		stamped := p.ledger
