@@ -32,10 +32,11 @@ func (c Cluster) AwaitsFirstCheck(n roster.Node) bool {
 	return c.MustEvict(n) && c.ByNode[n.ID].State == Unchecked && (!noStep || !n.InAPI(snapshot.Unhealthy))
 }
 
-// FirstCheck checks a node once, healthy or not.
-func (c Cluster) FirstCheck(n roster.Node) Status {
+// CheckQueued is CheckJoin for a node that waits for its turn, and may be the only one that can run the others' steps.
+// It is checked once even if it is not healthy.
+func (c Cluster) CheckQueued(n roster.Node) Status {
 	if !c.AwaitsFirstCheck(n) {
-		return Status{}
+		return c.CheckJoin(n)
 	}
 	return c.run(joinCheck(n.ID), c.itself(n))
 }

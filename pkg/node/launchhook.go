@@ -111,9 +111,7 @@ func (l *look) holdUpRefresh(n *node, hook plan.LifecycleAction, check etcd.Stat
 func (l *look) replacesUnhealthyNode(n *node, refresh snapshot.Refresh) bool {
 	return len(l.UnreadPools) == 0 && slices.ContainsFunc(l.nodes, func(old *node) bool {
 		notServing := old.unhealthy() || old.record.Served == NeverServed && old.Staying() || old.InAPI(snapshot.Unused) && !old.InAPI(snapshot.Healthy)
-		// In an account that launches before it terminates, even a dead node stays in service until its successor is.
-		notServing = notServing && old.Power == snapshot.Running || old.Power == snapshot.NotRunning && old.Lifecycle.InService()
-		return notServing && old.Group == n.Group && old.Launched.Before(refresh.Started) && !old.Lifecycle.Launching()
+		return notServing && old.Power == snapshot.Running && old.Group == n.Group && old.Launched.Before(refresh.Started) && !old.Lifecycle.Launching()
 	})
 }
 

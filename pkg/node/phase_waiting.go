@@ -11,10 +11,7 @@ import (
 // waitingForTurn keeps a node as it is until what blocks it has happened. The later phases come back here if the floor is lost.
 func (l *look) waitingForTurn(n *node) decision {
 	b := n.blocked
-	d := stepping(b.step)
-	if !l.HasServed {
-		d = d.and(stepping(l.etcd.FirstCheck(n.Node)))
-	}
+	d := stepping(b.step).and(stepping(l.etcd.CheckQueued(n.Node)))
 	hook, held := l.terminateHook(n)
 	if !held {
 		return d.and(l.waitingWithoutHook(n))

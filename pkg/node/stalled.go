@@ -2,7 +2,6 @@ package node
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
@@ -45,7 +44,7 @@ func (l *look) mendOrReplace(n *node) string {
 
 // orForce offers the command that lets a node go at once, unless that could end etcd's quorum or leave the API with no node.
 func (l *look) orForce(n *node) string {
-	if l.quorumNeeds(n) || !l.EtcdElsewhere && !slices.ContainsFunc(l.nodes, func(other *node) bool { return other.ID != n.ID && other.Healthy }) {
+	if l.quorumNeeds(n) || !l.hasElders(n) {
 		return ""
 	}
 	force := []string{"fairlead", "drain", n.ID, "--force"}

@@ -85,7 +85,8 @@ func (l *look) needsTurn(n *node) bool {
 	if l.Size == 0 || l.Spec.State == spec.Frozen || ending {
 		return false
 	}
-	return n.Power != snapshot.NotRunning && !n.SpotNotice && !n.Forced() && n.record.Served != NeverServed
+	mayBeLastMember := l.etcd.AwaitsFirstCheck(n.Node) && !l.etcd.HasOtherMember(n.Node)
+	return n.Power != snapshot.NotRunning && !n.SpotNotice && !n.Forced() && (n.record.Served != NeverServed || mayBeLastMember)
 }
 
 // inTurnOrder puts the nodes that are already on their way first, and a retained one, which has no hook to time out, last.
@@ -151,6 +152,9 @@ func (l *look) whatBlocks(n *node, left headcount) blocker {
 		return blocker{}
 	case !lastMember:
 		b.step = l.etcd.CheckBeforeDrain(n.Node)
+		b.waitsFor, b.text = EtcdCheck, b.step.WaitsFor
+	case l.etcd.AwaitsFirstCheck(n.Node):
+		b.step = l.etcd.CheckQueued(n.Node)
 		b.waitsFor, b.text = EtcdCheck, b.step.WaitsFor
 	case !n.unhealthy():
 		var needed bool

@@ -90,6 +90,11 @@ func (f fleet) roundTrips() (register, deregister int) {
 	// A node that is still pending at its hook can't be registered, and waits for a later event.
 	f.Set(func(s *sim.Settings) { s.Facts.HookWhilePending = false })
 	cluster := f.clusters[len(f.clusters)/2]
+	// With steps, the sweep deregisters the node once etcd has been checked.
+	stepless := strings.Replace(specOf(cluster), "]}", "], steps: none}", 1)
+	f.ApproveFor(cluster, stepless)
+	f.PutFor(cluster, stepless)
+	time.Sleep(time.Minute)
 	depth := func(size int, operation string) int {
 		f.sleepToSecond(58)
 		undo, start := f.deliverOnly(func(e sim.Event) bool { return strings.HasSuffix(e.DetailType, "Lifecycle Action") }), time.Now()
@@ -99,7 +104,15 @@ func (f fleet) roundTrips() (register, deregister int) {
 		f.awaitSettled(cluster)
 		return inSeries(f.callsSince(start, func(c sim.Call) bool { return c.Invocation == last.Invocation && !c.End.After(last.Start) })) + 1
 	}
-	return depth(4, "RegisterTargets"), depth(3, "DeregisterTargets")
+	register, deregister = depth(4, "RegisterTargets"), depth(3, "DeregisterTargets")
+	for _, m := range f.Etcd(cluster).Members {
+		if !m.Up {
+			f.RemoveEtcdMember(cluster, m.Instance)
+		}
+	}
+	f.PutFor(cluster, specOf(cluster))
+	time.Sleep(2 * time.Minute)
+	return register, deregister
 }
 
 // inSeries is the longest chain in which each call starts after the one before it has ended. The log is in order of ending.

@@ -38,10 +38,11 @@ func (f fleet) releaseDelay(step int) time.Duration {
 // wholeDrains has each drain last its whole delay, so that its end is known.
 func wholeDrains(s *sim.Settings) { s.Facts.IdleDrainEndsEarly = false }
 
-// longestRelease is the longest time from a drain's end to its hook's release, for hooks since a time.
+// longestRelease is the longest time from a drain's end to Fairlead's next move, for hooks since a time.
 func (f fleet) longestRelease(start time.Time) (longest time.Duration) {
 	delay := rig.Must(strconv.Atoi(f.targetGroupOf(f.clusters[0]).Attributes["deregistration_delay.timeout_seconds"]))
 	calls := f.callsSince(start, func(c sim.Call) bool { return c.Applied && c.Operation == "DeregisterTargets" })
+	commands := f.Commands()
 	for _, hook := range f.HookOutcomes() {
 		if !hook.Terminate || hook.Start.Before(start) {
 			continue
@@ -50,7 +51,14 @@ func (f fleet) longestRelease(start time.Time) (longest time.Duration) {
 		if at < 0 || hook.End.IsZero() {
 			f.T.Fatalf("a node was not drained and released: %+v", hook)
 		}
-		longest = max(longest, hook.End.Sub(calls[at].End)-time.Duration(delay)*time.Second)
+		// The steps come between the drain and the release, so the first of them stands for it.
+		next := hook.End
+		if i := slices.IndexFunc(commands, func(c sim.Command) bool {
+			return c.Parameters["InstanceId"] == hook.Instance && c.Parameters["State"] == "drained"
+		}); i >= 0 {
+			next = commands[i].Sent
+		}
+		longest = max(longest, next.Sub(calls[at].End)-time.Duration(delay)*time.Second)
 	}
 	if longest == 0 {
 		f.T.Fatal("no hook outlasted its drain")
@@ -147,7 +155,7 @@ func (f fleet) awaitRepair(start time.Time, g sim.TargetGroup) time.Duration {
 
 // roll is the outcome of replacing every node of a fleet.
 type roll struct {
-	tried, failed, hooks, expired int
+	tried, failed, hooks, expired, quorumsLost int
 	// paged counts the sweeps whose metrics would raise an alarm.
 	paged                int
 	took, longestRelease time.Duration
@@ -192,6 +200,7 @@ func (f fleet) rollAll(every time.Duration, concurrency int) (out roll) {
 		}
 	}
 	for _, cluster := range f.clusters {
+		out.quorumsLost += len(f.Etcd(cluster).QuorumLosses)
 		if slices.ContainsFunc(f.Members(cluster), func(i sim.Instance) bool { return i.Launched.Before(start) }) {
 			f.T.Errorf("the refresh of %s did not replace every node", cluster)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/fairlead/fairlead/test/rig"
 )
 
-// fleet is a simulated account of like clusters: one NLB, one listener, and three nodes in a group of the cluster's name.
+// fleet is a simulated account of like clusters: one NLB, one listener, and three nodes with stacked etcd in a group of the cluster's name.
 type fleet struct {
 	*rig.Rig
 	clusters []string
@@ -30,7 +30,7 @@ func newFleet(r *rig.Rig, size int) fleet {
 	for i := range size {
 		cluster := fmt.Sprintf("c%03d", i)
 		f.clusters = append(f.clusters, cluster)
-		r.AddGroup(sim.Group{Name: cluster, Size: 3, Tags: rig.Consent()})
+		r.AddGroup(sim.Group{Name: cluster, Size: 3, Tags: rig.Consent(), Node: sim.Node{Etcd: cluster}})
 		r.PutFor(cluster, specOf(cluster))
 	}
 	return f

@@ -45,6 +45,7 @@ type results struct {
 	crowd              crowd
 	smallCPU, largeCPU time.Duration
 	start              time.Duration
+	ownWait, swap      time.Duration
 	bill               bill
 }
 
@@ -134,6 +135,7 @@ func measure(t *testing.T) results {
 	for concurrency, out := range r.rolls {
 		start(fmt.Sprint("roll-500-at-", concurrency), most, func(f fleet) { *out = f.rollAll(time.Second, concurrency) })
 	}
+	start("steps", one, func(f fleet) { r.ownWait, r.swap = f.ownWait(), f.swap() })
 	start("wide", 10, func(f fleet) {
 		r.wide = f.replaceTargetGroups(func(cluster, fields string) string { return listenersSpec(cluster, 30, fields) }, true)
 	})

@@ -165,7 +165,7 @@ func has(code finding.Code) func(reconcile.Status) bool {
 // replaceAThird boots a cluster of so many nodes, and replaces a third of them at once while measure runs.
 func replaceAThird(r *rig.Rig, size int, measure func(replace func())) {
 	nodes := r.Nodes(size)
-	r.Boot("nodes: {autoScalingGroups: [cp], max: 500}\nloadBalancers: [{name: api}]\n")
+	r.Boot(fmt.Sprintf("nodes: {autoScalingGroups: [cp], max: 500, steps: none, maxUnavailable: %d}\nloadBalancers: [{name: api}]\n", size/3))
 	r.Set(func(s *sim.Settings) { s.Limits.Rates = true })
 	measure(func() {
 		for _, id := range nodes[:size/3] {

@@ -149,6 +149,7 @@ func TestEveryClusterIsTendedWithoutTheTable(t *testing.T) {
 		}
 
 		f.Set(func(s *sim.Settings) { s.Faults.TableDown = false })
+		f.rotate() // the new node goes in the ledger
 		f.Stack.EmptyTable()
 		start = time.Now()
 		if sweeps := f.rotate(); sweeps > 2 || len(f.Writes(start)) > 0 {

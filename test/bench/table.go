@@ -44,10 +44,10 @@ func (r results) rows() []row {
 		{"sweeps-50", "The same for each cluster, in a fleet of 50", simulated, "at most 4.5",
 			b.elbCalls <= callsInFleet && b.writes == 0, say("%.2f, %d writes", b.elbCalls, b.writes)},
 		{"account", "Extra calls when the account has 1,000 other balancers", simulated, "0", r.extraCalls == 0, say("%d", r.extraCalls)},
-		{allSweeps, "Round trips in series from a hook event to its register, and to its deregister; the most with 1, 50 or 500 clusters", simulated, "at most 5",
+		{allSweeps, "Round trips in series from a hook event to its register, and to its deregister with `steps: none`; the most with 1, 50 or 500 clusters", simulated, "at most 7",
 			max(register, deregister) <= mostRoundTrips, say("%d and %d", register, deregister)},
 		{"account", "ELB calls for an event about an unrelated instance", simulated, "0", r.unrelatedCalls == 0, say("%d in %d events", r.unrelatedCalls, r.unrelatedEvents)},
-		{allSweeps, "From a drain's end to the hook's release: 1, 50 and 500 clusters", simulated, "at most 20 s",
+		{allSweeps, "From a drain's end to the next step: 1, 50 and 500 clusters", simulated, "at most 20 s",
 			max(a.release, b.release, c.release) <= releaseWithin, say("%s, %s, %s", s(a.release), s(b.release), s(c.release))},
 		{"sweeps-500", "A node change whose event was lost is acted on, with 500 clusters", simulated, "within 70 s", c.lostEvent <= noticeWithin, s(c.lostEvent)},
 		{"sweeps-1", "Drift is repaired, 1 cluster", simulated, "within 70 s", a.drift <= driftWithin[one], s(a.drift)},
@@ -56,13 +56,16 @@ func (r results) rows() []row {
 		{allSweeps, "Share of the account's ELB rate that a sweep takes", simulated, "at most a third", elbShare <= mostShare, say("%.1f%%", 100*elbShare)},
 		{"sweeps-500", "Calls throttled in quiet sweeps of 500 clusters", simulated, "0", c.throttled == 0,
 			say("%d, at up to %.0f%% of Parameter Store's rate", c.throttled, 100*c.ssmShare)},
-		{"roll-50", "50 clusters rolling at once, with the rate limit and a concurrency limit of 10", simulated, "0 failed connections, no hook expired",
-			r.roll.sound(), r.roll.String()},
-		{"roll-50", "From a drain's end to the hook's release, with those 50 rolling", simulated, "at most 20 s",
+		{"steps", "A node waits on Fairlead alone in a good roll: all but its boot, health checks, drain and scripts", simulated, "at most 30 s",
+			r.ownWait <= 30*time.Second, s(r.ownWait)},
+		{"steps", "With three new nodes healthy, three old ones are gone, steps included", simulated, "within 10 min", r.swap <= 10*time.Minute, say("%.1f min", r.swap.Minutes())},
+		{"roll-50", "50 clusters rolling at once, with the rate limit and a concurrency limit of 10", simulated, "0 failed connections, no hook expired, no quorum lost, no page",
+			r.roll.quiet(), r.roll.String()},
+		{"roll-50", "From a drain's end to the next step, with those 50 rolling", simulated, "at most 20 s",
 			r.roll.expired == 0 && r.roll.longestRelease <= releaseWithin, s(r.roll.longestRelease)},
-		{"roll-500-at-10", "500 clusters rolling at once, with a concurrency limit of 10", simulated, "0 failed connections, no hook expired",
-			r.rolls[10].sound(), r.rolls[10].String()},
-		{"roll-500-at-1000", "The same with a limit of 1,000", simulated, "0 failed connections, no hook expired", r.rolls[1000].sound(), r.rolls[1000].String()},
+		{"roll-500-at-10", "500 clusters rolling at once, with a concurrency limit of 10", simulated, "0 failed connections, no hook expired, no quorum lost, no page",
+			r.rolls[10].quiet(), r.rolls[10].String()},
+		{"roll-500-at-1000", "The same with a limit of 1,000", simulated, "0 failed connections, no hook expired, no quorum lost, no page", r.rolls[1000].quiet(), r.rolls[1000].String()},
 		{"sweeps-500", "From a hand edit to its repair, with a CloudTrail trail and 500 clusters", simulated, "within 15 s", c.handEdit <= handEditWithin, s(c.handEdit)},
 		{"wide", "A cluster of 30 listeners has every target group replaced", simulated, "within 45 min; ten neighbours checked every 5",
 			r.wide.switched > 0 && r.wide.switched <= wideWithin && r.wide.ended > 0 && r.wide.neighbourUnchecked <= neighbourWithin && r.wide.failed == 0,
@@ -88,11 +91,15 @@ func (r results) rows() []row {
 	}
 }
 
-func (r roll) sound() bool { return r.tried > 0 && r.hooks > 0 && r.failed+r.expired == 0 }
+func (r roll) sound() bool {
+	return r.tried > 0 && r.hooks > 0 && r.failed+r.expired+r.quorumsLost == 0
+}
+
+func (r roll) quiet() bool { return r.sound() && r.paged == 0 }
 
 func (r roll) String() string {
-	return fmt.Sprintf("%d of %d connections failed; %d of %d hooks expired; %d sweeps raised an alarm's metric; %.0f min in all",
-		r.failed, r.tried, r.expired, r.hooks, r.paged, r.took.Minutes())
+	return fmt.Sprintf("%d of %d connections failed; %d of %d hooks expired; %d quorums lost; %d sweeps raised an alarm's metric; %.0f min in all",
+		r.failed, r.tried, r.expired, r.hooks, r.quorumsLost, r.paged, r.took.Minutes())
 }
 
 func (r results) table() string {

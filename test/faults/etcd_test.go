@@ -37,6 +37,10 @@ func (s *story) playEtcd() {
 	if s.chance(70) {
 		s.drawPassingFaults()
 	}
+	if nodes := s.Members(rig.Group, "InService"); s.inTurn(4) == 0 && len(nodes) > 2 { // with nobody on call, so that a repair must end it
+		s.rollBesideAHungNode(rig.Group, pick(s, nodes...).ID)
+		s.sleep(12 * time.Minute)
+	}
 	for range 2 + s.dice.IntN(3) {
 		s.pause()
 		if s.chance(50) {

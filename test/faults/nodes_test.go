@@ -72,7 +72,11 @@ func (s *story) moveNodes() {
 func (s *story) refresh() { s.refreshGroup(rig.Group) }
 
 func (s *story) refreshGroup(name string) {
-	s.RefreshInBatches(name, pick(s, sim.LaunchFirst, sim.LaunchFirst, sim.TerminateFirst, sim.TerminateFirst, sim.RootVolume), pick(s, 1, 1, 2, 5))
+	strategy := pick(s, sim.LaunchFirst, sim.LaunchFirst, sim.TerminateFirst, sim.TerminateFirst, sim.RootVolume)
+	if g, _ := s.Group(name); s.theme == goodRoll && s.stacked && g.Size == 1 && strategy == sim.RootVolume {
+		strategy = sim.TerminateFirst // to wipe etcd's only disk is no good change
+	}
+	s.RefreshInBatches(name, strategy, pick(s, 1, 1, 2, 5))
 }
 
 func (s *story) replaceSeveral(group string) {

@@ -23,7 +23,7 @@ func (s *story) stayOnCall() {
 	}
 	for still, end := 0, time.Now().Add(100*time.Minute); time.Now().Before(end); time.Sleep(time.Minute) {
 		down := func(m sim.EtcdMember) bool { return !m.Up }
-		if still++; !s.settled() || slices.ContainsFunc(s.Etcd(rig.EtcdName).Members, down) || slices.ContainsFunc(s.Instances(), hangs) {
+		if still++; !s.settled() || s.check.HasStrayMember() || slices.ContainsFunc(s.Etcd(rig.EtcdName).Members, down) || slices.ContainsFunc(s.Instances(), hangs) {
 			still = 0
 		} else if still > restFor || s.stacked && !slices.ContainsFunc(s.Instances(), mayDie) {
 			return

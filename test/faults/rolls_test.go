@@ -27,7 +27,7 @@ func refreshOnce(s *story) []func() { return []func(){s.refresh} }
 var goodChanges = []goodChange{
 	{what: "a good roll", steps: refreshOnce},
 	{what: "a roll of a group at its maximum size", prepare: func(_ *story, g *sim.Group) { g.Size, g.Max = 3, 3 }, steps: refreshOnce},
-	{what: "a roll of the only node of a group at its maximum size", prepare: func(_ *story, g *sim.Group) { g.Size, g.Max = 1, 1 }, steps: refreshOnce, pages: true},
+	{what: "a roll of the only node of a group at its maximum size", prepare: onlyNodeWithNoRoom, steps: refreshOnce, pages: true},
 	{what: "several replacements at once", prepare: func(s *story, g *sim.Group) { g.Size = pick(s, 3, 3, 5) }, steps: func(s *story) []func() {
 		return []func(){func() { s.replaceSeveral(rig.Group) }}
 	}},
@@ -73,6 +73,11 @@ var goodChanges = []goodChange{
 }
 
 // threeIfStacked is for a change that no smaller etcd could survive.
+// onlyNodeWithNoRoom has its etcd elsewhere: with no successor to take the data, the roll would be no good change.
+func onlyNodeWithNoRoom(_ *story, g *sim.Group) {
+	g.Size, g.Max, g.Node.Etcd = 1, 1, ""
+}
+
 func threeIfStacked(_ *story, g *sim.Group) {
 	if g.Node.Etcd != "" {
 		g.Size = 3

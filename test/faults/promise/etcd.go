@@ -205,12 +205,29 @@ func (c *Checker) RemoveReportedMembers() {
 	for _, f := range c.status().Findings {
 		for _, m := range c.etcd.Members {
 			n, _ := c.world.Instance(m.Instance)
-			if f.Code == "etcd-member-unknown" && strings.Contains(f.Cause, `"`+m.Address+`"`) && !m.Up && (n.Lifecycle == "Warmed:Stopped" || m.DiskLost || !c.recorded[n.ID]) {
+			reported := f.Code == "etcd-member-unknown" && strings.Contains(f.Cause, `"`+m.Address+`"`)
+			if reported && c.isStray(m) {
+				c.world.RemoveEtcdMember(c.etcdName, n.ID)
+				c.world.SetNode(n.ID, func(n *sim.Node) { n.Etcd = "" })
+			}
+			if reported && !m.Up && (n.Lifecycle == "Warmed:Stopped" || m.DiskLost || !c.recorded[n.ID]) {
 				c.world.RemoveEtcdMember(c.etcdName, n.ID)
 			}
 		}
 	}
 	c.etcd = c.world.Etcd(c.etcdName)
+}
+
+// isStray is for a live member whose node the spec has never named for long enough to be recorded.
+func (c *Checker) isStray(m sim.EtcdMember) bool {
+	n := c.nodes[m.Instance]
+	return m.Up && n != nil && !n.selected && !c.recorded[n.ID]
+}
+
+// HasStrayMember reports whether the operator has yet to remove such a member.
+func (c *Checker) HasStrayMember() bool {
+	defer c.lock()()
+	return slices.ContainsFunc(c.etcd.Members, c.isStray)
 }
 
 // Remedies are those of the critical findings in the status, if that is fresh.
