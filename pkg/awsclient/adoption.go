@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -18,29 +17,14 @@ import (
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
-// ClassicSetup is how a Classic balancer is set up, in the terms of a spec.
-type ClassicSetup struct {
-	snapshot.Classic
-	Subnets []string
-	// Listeners have their ports, their protocol as the nearest that an NLB has, and their certificate.
-	Listeners []spec.Listener
-	// HealthCheck always names its port.
-	HealthCheck spec.HealthCheck
-	IdleTimeout time.Duration
-	// Protocols and InstanceProtocols are what each listener speaks to clients and to the nodes, by its port: TCP, SSL, HTTP or HTTPS.
-	Protocols, InstanceProtocols map[int32]string
-	// InstancePolicies name the proxy protocol and back-end authentication policies, by the nodes' port.
-	InstancePolicies map[int32][]string
-}
-
 // ClassicSetup reads a Classic balancer in full. It is nil if there is no such balancer.
-func (c *Client) ClassicSetup(ctx context.Context, name string) (*ClassicSetup, error) {
+func (c *Client) ClassicSetup(ctx context.Context, name string) (*snapshot.ClassicSetup, error) {
 	out, err := c.classic.DescribeLoadBalancers(ctx, &classic.DescribeLoadBalancersInput{LoadBalancerNames: []string{name}})
 	if err != nil || len(out.LoadBalancerDescriptions) == 0 {
 		return nil, ignore(err, "LoadBalancerNotFound", "ValidationError")
 	}
 	d := out.LoadBalancerDescriptions[0]
-	s := &ClassicSetup{Subnets: distinct(d.Subnets), Classic: snapshot.Classic{
+	s := &snapshot.ClassicSetup{Subnets: distinct(d.Subnets), Classic: snapshot.Classic{
 		Name: name, Alias: alias(d.DNSName, d.CanonicalHostedZoneNameID), Scheme: spec.Scheme(aws.ToString(d.Scheme)), SecurityGroups: distinct(d.SecurityGroups),
 	}}
 	s.Protocols, s.InstanceProtocols, s.InstancePolicies = map[int32]string{}, map[int32]string{}, map[int32][]string{}

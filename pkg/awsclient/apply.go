@@ -125,7 +125,7 @@ func (c *Client) delete(ctx context.Context, ref balancer.Ref) (err error) {
 	case balancer.KindClassic:
 		_, err = c.classic.DeleteLoadBalancer(ctx, &classic.DeleteLoadBalancerInput{LoadBalancerName: &ref.ID})
 	}
-	if notFound(err) {
+	if Gone(err) {
 		return nil
 	}
 	return err

@@ -1,6 +1,10 @@
 package awsclient
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/fairlead/fairlead/pkg/resource"
+)
 
 // elbBatch is the most names or ARNs that an ELB describe call takes.
 const elbBatch = 20
@@ -19,7 +23,7 @@ func (s *batchResult[T]) fill(keys []string, read func(batch []string, found map
 	// try reports whether the batch failed for a key of its own.
 	try := func(batch []string) bool {
 		err := read(batch, s.found)
-		if err != nil && !notFound(err) && code(err) != "ValidationError" {
+		if err != nil && !Gone(err) && code(err) != "ValidationError" {
 			for _, key := range batch {
 				s.failed[key] = err
 			}
@@ -52,8 +56,8 @@ func (s *batchResult[T]) fill(keys []string, read func(batch []string, found map
 }
 
 // get returns a copy of what was found, or nil if it does not exist; known is false if the read failed.
-func (s *batchResult[T]) get(key, resource string, f *failures) (found *T, known bool) {
-	if !f.ok(resource, s.failed[key]) {
+func (s *batchResult[T]) get(key string, id resource.ID, f *failures) (found *T, known bool) {
+	if !f.ok(id, s.failed[key]) {
 		return nil, false
 	}
 	if value, ok := s.found[key]; ok {
@@ -63,8 +67,8 @@ func (s *batchResult[T]) get(key, resource string, f *failures) (found *T, known
 }
 
 // tagsOf is unknown, not untagged, for something that was described and then not found.
-func tagsOf(s *batchResult[map[string]string], key, resource string, f *failures) (map[string]string, bool) {
-	tags, _ := s.get(key, resource, f)
+func tagsOf(s *batchResult[map[string]string], key string, id resource.ID, f *failures) (map[string]string, bool) {
+	tags, _ := s.get(key, id, f)
 	if tags == nil {
 		return nil, false
 	}

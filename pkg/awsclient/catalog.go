@@ -148,8 +148,8 @@ func (c *Client) readTags(ctx context.Context, cat *Catalog) {
 
 // group returns a target group with its tags. An adopted one has as its Port the port that its targets are on.
 func (cat *Catalog) group(key string, f *failures) (g *snapshot.TargetGroup, known bool) {
-	if g, known = cat.groups.get(key, resource.TargetGroup.Named(key).String(), f); g != nil {
-		g.Tags, known = tagsOf(&cat.tags, g.ARN, resource.TargetGroup.Named(g.Name).String(), f)
+	if g, known = cat.groups.get(key, resource.TargetGroup.Named(key), f); g != nil {
+		g.Tags, known = tagsOf(&cat.tags, g.ARN, resource.TargetGroup.Named(g.Name), f)
 	}
 	if g != nil && g.Tags[names.TagCluster] != "" {
 		if port, err := strconv.ParseUint(g.Tags[names.TagTargetPort], 10, 16); err == nil && port > 0 {
@@ -160,14 +160,14 @@ func (cat *Catalog) group(key string, f *failures) (g *snapshot.TargetGroup, kno
 }
 
 func (cat *Catalog) classic(name string, f *failures) (b *snapshot.Classic, known bool) {
-	if b, known = cat.classics.get(name, resource.Classic.Named(name).String(), f); b != nil {
-		b.Tags, known = tagsOf(&cat.classicTags, name, resource.Classic.Named(name).String(), f)
+	if b, known = cat.classics.get(name, resource.Classic.Named(name), f); b != nil {
+		b.Tags, known = tagsOf(&cat.classicTags, name, resource.Classic.Named(name), f)
 	}
 	return b, known
 }
 
 func (cat *Catalog) balancer(name string, f *failures) (b *snapshot.Balancer, known bool) {
-	id := resource.Balancer.Named(name).String()
+	id := resource.Balancer.Named(name)
 	if b, known = cat.balancers.get(name, id, f); b == nil {
 		return nil, known
 	}

@@ -56,7 +56,7 @@ func classicListener(in classictypes.Listener, backends []classictypes.BackendSe
 // classicIdleTimeout is 0 if it could not be read.
 func (c *Client) classicIdleTimeout(ctx context.Context, name string, f *failures) time.Duration {
 	out, err := c.classic.DescribeLoadBalancerAttributes(ctx, &classic.DescribeLoadBalancerAttributesInput{LoadBalancerName: &name})
-	if !f.ok(resource.Classic.Named(name).String(), err) || out.LoadBalancerAttributes == nil || out.LoadBalancerAttributes.ConnectionSettings == nil {
+	if !f.ok(resource.Classic.Named(name), err) || out.LoadBalancerAttributes == nil || out.LoadBalancerAttributes.ConnectionSettings == nil {
 		return 0
 	}
 	return duration(out.LoadBalancerAttributes.ConnectionSettings.IdleTimeout)
@@ -78,7 +78,7 @@ func (c *Client) describeClassicTags(ctx context.Context) func([]string, map[str
 // classicTargets reads the descriptions, since the states alone show neither draining nor registering.
 func (c *Client) classicTargets(ctx context.Context, name string, f *failures) snapshot.Known[[]snapshot.Target] {
 	out, err := c.classic.DescribeInstanceHealth(ctx, &classic.DescribeInstanceHealthInput{LoadBalancerName: &name})
-	if !f.ok(resource.Classic.Named(name).String(), err) {
+	if !f.ok(resource.Classic.Named(name), err) {
 		return snapshot.Known[[]snapshot.Target]{}
 	}
 	var targets []snapshot.Target

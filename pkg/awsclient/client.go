@@ -33,11 +33,8 @@ type Client struct {
 	zoneRoles   *zoneRoles
 }
 
-// New makes a client for the default deployment.
-func New(cfg aws.Config) *Client { return For(cfg, names.Default) }
-
-// For makes a client that assumes the roles which a deployment has for hosted zones in other accounts.
-func For(cfg aws.Config, deployment names.Deployment) *Client {
+// New makes a client that assumes the roles which a deployment has for hosted zones in other accounts.
+func New(cfg aws.Config, deployment names.Deployment) *Client {
 	return &Client{
 		zoneRoles: newZoneRoles(cfg, deployment),
 		elb:       elb.NewFromConfig(cfg), classic: classic.NewFromConfig(cfg), autoscaling: autoscaling.NewFromConfig(cfg),

@@ -29,7 +29,7 @@ func (c *Client) commands(ctx context.Context, document string, nodes []string, 
 	if Denied(cmp.Or(err, cmp.Or(errs...))) {
 		return snapshot.Commands{Denied: true}
 	}
-	if f.ok(resource.Document.Named(document).String(), cmp.Or(err, cmp.Or(errs...))); err != nil {
+	if f.ok(resource.Document.Named(document), cmp.Or(err, cmp.Or(errs...))); err != nil {
 		return snapshot.Commands{}
 	}
 	for i, node := range nodes {

@@ -20,14 +20,14 @@ import (
 func (c *Client) dependents(ctx context.Context, records map[spec.Record][]snapshot.RecordSet, f *failures) snapshot.Known[snapshot.Dependents] {
 	found := snapshot.Dependents{EndpointServices: map[string][]string{}}
 	listed, err := c.zoneRoles.all(ctx)
-	complete := f.ok(resource.Parameter.Named(c.zoneRoles.deployment.ZoneRoles()).String(), err)
+	complete := f.ok(resource.Parameter.Named(c.zoneRoles.deployment.ZoneRoles()), err)
 	zones := slices.Collect(maps.Keys(listed))
 	for record := range records {
 		zones = append(zones, record.ZoneID)
 	}
 	for _, zone := range distinct(zones) {
 		pointers, err := c.pointers(ctx, zone)
-		complete = f.ok(resource.HostedZone.Named(zone).String(), err) && complete
+		complete = f.ok(resource.HostedZone.Named(zone), err) && complete
 		found.Pointers = append(found.Pointers, pointers...)
 	}
 	services := ec2.NewDescribeVpcEndpointServiceConfigurationsPaginator(c.ec2, &ec2.DescribeVpcEndpointServiceConfigurationsInput{})
@@ -38,7 +38,7 @@ func (c *Client) dependents(ctx context.Context, records map[spec.Record][]snaps
 			}
 		}
 	})
-	return snapshot.Known[snapshot.Dependents]{Value: found, OK: f.ok(resource.EndpointServices.All().String(), err) && complete}
+	return snapshot.Known[snapshot.Dependents]{Value: found, OK: f.ok(resource.EndpointServices.All(), err) && complete}
 }
 
 // pointers reads a whole zone, 300 records a call: Route 53 can't list records by where they lead.

@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/smithy-go"
+
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // ErrNotPending is AWS's answer about a hook that is not holding the instance.
@@ -18,7 +20,7 @@ var ErrNotPending = errors.New("no such lifecycle action is pending")
 
 // Failure is a read that failed.
 type Failure struct {
-	Resource string
+	Resource resource.ID
 	Err      error
 }
 
@@ -29,17 +31,17 @@ type failures struct {
 }
 
 // ok notes a failure, and reports whether there was none.
-func (f *failures) ok(resource string, err error) bool {
+func (f *failures) ok(id resource.ID, err error) bool {
 	if err != nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.list = append(f.list, Failure{resource, err})
+		f.list = append(f.list, Failure{id, err})
 	}
 	return err == nil
 }
 
 func (f *failures) sorted() []Failure {
-	return slices.SortedFunc(slices.Values(f.list), func(a, b Failure) int { return cmp.Compare(a.Resource, b.Resource) })
+	return slices.SortedFunc(slices.Values(f.list), func(a, b Failure) int { return cmp.Compare(a.Resource.String(), b.Resource.String()) })
 }
 
 func code(err error) string {
@@ -49,10 +51,8 @@ func code(err error) string {
 	return ""
 }
 
-func notFound(err error) bool { return strings.HasSuffix(code(err), "NotFound") }
-
 // Gone reports whether a read failed only because its resource was deleted after it was listed.
-func Gone(err error) bool { return notFound(err) }
+func Gone(err error) bool { return strings.HasSuffix(code(err), "NotFound") }
 
 // Throttled reports whether AWS refused a call for its rate.
 func Throttled(err error) bool {
@@ -92,7 +92,7 @@ func Refused(err error) bool {
 
 // Transient reports whether the same call may well succeed shortly.
 func Transient(err error) bool {
-	return !Refused(err) || errors.Is(err, ErrOutOfTime) || Throttled(err) || notFound(err) ||
+	return !Refused(err) || errors.Is(err, ErrOutOfTime) || Throttled(err) || Gone(err) ||
 		slices.Contains([]string{"ResourceInUse", "DependencyViolation", "InvalidGroup.Duplicate", "TooManyUpdates", "ResourceContention"}, code(err))
 }
 

@@ -10,6 +10,7 @@ import (
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -45,7 +46,7 @@ func listener(in elbtypes.Listener) snapshot.Listener {
 }
 
 // certificates lists those beside the default one, which is all that DescribeListeners shows.
-func (c *Client) certificates(ctx context.Context, l snapshot.Listener, id string, f *failures) snapshot.Known[[]string] {
+func (c *Client) certificates(ctx context.Context, l snapshot.Listener, id resource.ID, f *failures) snapshot.Known[[]string] {
 	var arns []string
 	list := elb.NewDescribeListenerCertificatesPaginator(c.elb, &elb.DescribeListenerCertificatesInput{ListenerArn: &l.ARN})
 	err := pages(ctx, list, func(page *elb.DescribeListenerCertificatesOutput) {

@@ -106,7 +106,7 @@ func (c *Client) SupplyNodes(ctx context.Context, cluster names.Cluster, documen
 	if len(needs.Unlisted) > 0 && supplied.Unlisted == nil {
 		supplied.Unlisted, reads = needs.Unlisted, append(reads, func() {
 			instances, err := c.instancesWhere(ctx, "instance-id", needs.Unlisted)
-			s.Unlisted = snapshot.Known[[]snapshot.Instance]{Value: instances, OK: f.ok(resource.Instances.All().String(), err)}
+			s.Unlisted = snapshot.Known[[]snapshot.Instance]{Value: instances, OK: f.ok(resource.Instances.All(), err)}
 		})
 	}
 	if len(needs.CommandsOn) > 0 && supplied.CommandsOn == nil {
@@ -119,7 +119,7 @@ func (c *Client) SupplyNodes(ctx context.Context, cluster names.Cluster, documen
 		if slices.Contains(needs.RefreshesOf, g.Name) && !slices.Contains(supplied.RefreshesOf, g.Name) {
 			supplied.RefreshesOf, reads = append(supplied.RefreshesOf, g.Name), append(reads, func() {
 				refresh, err := c.latestRefresh(ctx, g.Name)
-				s.Groups.Value[i].Refresh = snapshot.Known[snapshot.Refresh]{Value: refresh, OK: f.ok(g.String(), err)}
+				s.Groups.Value[i].Refresh = snapshot.Known[snapshot.Refresh]{Value: refresh, OK: f.ok(resource.AutoScalingGroup.Named(g.Name), err)}
 			})
 		}
 	}
@@ -170,7 +170,7 @@ func (c *Client) followUp(ctx context.Context, q NodeQuery, pools []snapshot.Poo
 func (c *Client) withHooks(ctx context.Context, q NodeQuery, g snapshot.Group, f *failures) snapshot.Group {
 	if q.AllHooks || !slices.Contains(q.Hooked, g.Name) || !q.Deployment.Allowed(g.Tags) {
 		hooks, err := c.hooks(ctx, g.Name)
-		g.Hooks = snapshot.Known[[]snapshot.Hook]{Value: hooks, OK: f.ok(g.String(), err)}
+		g.Hooks = snapshot.Known[[]snapshot.Hook]{Value: hooks, OK: f.ok(resource.AutoScalingGroup.Named(g.Name), err)}
 	}
 	return g
 }
@@ -178,7 +178,7 @@ func (c *Client) withHooks(ctx context.Context, q NodeQuery, g snapshot.Group, f
 func (l *nodeLook) addGroups(groups []snapshot.Group, err error) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	l.groupsLost = !l.ok(resource.AutoScalingGroups.All().String(), err) || l.groupsLost
+	l.groupsLost = !l.ok(resource.AutoScalingGroups.All(), err) || l.groupsLost
 	for _, g := range groups {
 		l.groups[g.Name] = g
 	}
@@ -187,7 +187,7 @@ func (l *nodeLook) addGroups(groups []snapshot.Group, err error) {
 func (l *nodeLook) addInstances(instances []snapshot.Instance, err error) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	l.instancesLost = !l.ok(resource.Instances.All().String(), err) || l.instancesLost
+	l.instancesLost = !l.ok(resource.Instances.All(), err) || l.instancesLost
 	l.zoneMayBeDown = l.zoneMayBeDown || err != nil && !Refused(err) && !Throttled(err)
 	for _, i := range instances {
 		l.instances[i.ID] = i

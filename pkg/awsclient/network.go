@@ -24,7 +24,7 @@ func (c *Client) networks(ctx context.Context, q balancer.Query, vpcs, subnets [
 			if _, done := networks[vpc]; done {
 				continue
 			}
-			if network, err := c.network(ctx, q, vpc); f.ok(resource.VPC.Named(vpc).String(), err) {
+			if network, err := c.network(ctx, q, vpc); f.ok(resource.VPC.Named(vpc), err) {
 				networks[vpc] = network
 			}
 			if network := networks[vpc]; network != nil {
@@ -43,7 +43,7 @@ func (c *Client) networks(ctx context.Context, q balancer.Query, vpcs, subnets [
 		})
 	})
 	read(more)
-	return snapshot.Known[map[string]string]{Value: vpcOf, OK: f.ok(resource.Subnets.All().String(), err)}, networks
+	return snapshot.Known[map[string]string]{Value: vpcOf, OK: f.ok(resource.Subnets.All(), err)}, networks
 }
 
 // network is nil if the VPC does not exist.

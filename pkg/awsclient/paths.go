@@ -13,6 +13,7 @@ import (
 	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
@@ -133,7 +134,7 @@ func (c *Client) ExternalBalancers(ctx context.Context, of balancer.Query, membe
 		if ref.Role != snapshot.External || ref.Classic {
 			continue
 		}
-		if g, _ := pools.groups.get(ref.Key, ref.Key, &f); g != nil {
+		if g, _ := pools.groups.get(ref.Key, resource.TargetGroup.Named(ref.Key), &f); g != nil {
 			for _, arn := range g.Balancers {
 				if parts := strings.Split(arn, "/"); len(parts) == 4 { // …:loadbalancer/net/NAME/ID
 					q.Balancers = append(q.Balancers, parts[2])

@@ -26,7 +26,7 @@ func alias(dnsName, zoneID *string) snapshot.Alias {
 func (c *Client) records(ctx context.Context, records []spec.Record, f *failures) map[spec.Record][]snapshot.RecordSet {
 	found := map[spec.Record][]snapshot.RecordSet{}
 	for _, record := range records {
-		if sets, err := c.recordSets(ctx, record); f.ok(resource.Record.Named(record.Name).String(), err) {
+		if sets, err := c.recordSets(ctx, record); f.ok(resource.Record.Named(record.Name), err) {
 			found[record] = sets
 		}
 	}
@@ -41,8 +41,8 @@ func (c *Client) recordSets(ctx context.Context, record spec.Record) (sets []sna
 		return nil, err
 	}
 	input := &route53.ListResourceRecordSetsInput{HostedZoneId: &record.ZoneID, StartRecordName: new(record.Name + "."), MaxItems: aws.Int32(10)}
-	for {
-		page, err := c.route53.ListResourceRecordSets(ctx, input, as...)
+	for list := route53.NewListResourceRecordSetsPaginator(c.route53, input); list.HasMorePages(); {
+		page, err := list.NextPage(ctx, as...)
 		if err != nil {
 			return nil, ignore(err, "NoSuchHostedZone") // which has no records; a write then says so
 		}
@@ -54,11 +54,8 @@ func (c *Client) recordSets(ctx context.Context, record spec.Record) (sets []sna
 				sets = append(sets, recordSet(set))
 			}
 		}
-		if !page.IsTruncated {
-			return sets, nil
-		}
-		input.StartRecordName, input.StartRecordType, input.StartRecordIdentifier = page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier
 	}
+	return sets, nil
 }
 
 func routed(set r53types.ResourceRecordSet) bool {

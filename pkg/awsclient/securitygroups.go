@@ -9,6 +9,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
@@ -29,7 +30,7 @@ func (c *Client) securityGroups(ctx context.Context, cluster names.Cluster, ids 
 	if err == nil {
 		err = chunks(ids, filterValues, func(chunk []string) error { return read(exactly("group-id", chunk...)) })
 	}
-	return snapshot.Known[[]snapshot.SecurityGroup]{Value: sortedValues(found), OK: f.ok("security-groups", err)}
+	return snapshot.Known[[]snapshot.SecurityGroup]{Value: sortedValues(found), OK: f.ok(resource.SecurityGroups.All(), err)}
 }
 
 // protocolNames undoes the numbers that EC2 may answer with.

@@ -73,7 +73,7 @@ func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, po
 		}
 		if q.Cluster.Owns(g.Tags) || inFull {
 			reads = append(reads, func() {
-				g.Attributes = c.cachedAttributes(ctx, cat, balancer.Ref{Kind: balancer.KindTargetGroup, ID: g.ARN, Resource: resource.TargetGroup.Named(g.Name).String()}, f)
+				g.Attributes = c.cachedAttributes(ctx, cat, balancer.Ref{Kind: balancer.KindTargetGroup, ID: g.ARN, Resource: resource.TargetGroup.Named(g.Name)}, f)
 			})
 		}
 	}
@@ -87,7 +87,7 @@ func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, po
 		if b == nil {
 			continue
 		}
-		id, inFull := resource.Balancer.Named(name).String(), q.Foreign || slices.Contains(q.Migrating, name)
+		id, inFull := resource.Balancer.Named(name), q.Foreign || slices.Contains(q.Migrating, name)
 		reads = append(reads, func() {
 			b.Attributes = c.attributes(ctx, balancer.Ref{Kind: balancer.KindBalancer, ID: b.ARN, Resource: id}, f)
 		})
@@ -117,17 +117,17 @@ func (c *Client) details(ctx context.Context, cat *Catalog, q balancer.Query, po
 func (c *Client) Supply(ctx context.Context, s *snapshot.Snapshot, needs balancer.Needs) (added bool, failed []Failure) {
 	var f failures
 	for _, id := range needs.Changes {
-		if synced, err := c.inSync(ctx, id); f.ok(resource.RecordChange.Named(id).String(), err) {
+		if synced, err := c.inSync(ctx, id); f.ok(resource.RecordChange.Named(id), err) {
 			s.InSync[id], added = synced, true
 		}
 	}
 	for _, meter := range needs.Traffic {
-		if traffic, err := c.traffic(ctx, meter); f.ok(resource.Metrics.Named(meter.ID).String(), err) {
+		if traffic, err := c.traffic(ctx, meter); f.ok(resource.Metrics.Named(meter.ID), err) {
 			s.Traffic[meter], added = traffic, true
 		}
 	}
 	if needs.Attachments {
-		if groups, err := c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{}, false); f.ok(resource.AutoScalingGroups.All().String(), err) {
+		if groups, err := c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{}, false); f.ok(resource.AutoScalingGroups.All(), err) {
 			s.Attachments, added = snapshot.Is(groups), true
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -55,7 +56,7 @@ func targetGroup(in elbtypes.TargetGroup) snapshot.TargetGroup {
 
 func (c *Client) targets(ctx context.Context, g *snapshot.TargetGroup, f *failures) snapshot.Known[[]snapshot.Target] {
 	out, err := c.elb.DescribeTargetHealth(ctx, &elb.DescribeTargetHealthInput{TargetGroupArn: &g.ARN})
-	if !f.ok("target-group/"+g.Name, err) {
+	if !f.ok(resource.TargetGroup.Named(g.Name), err) {
 		return snapshot.Known[[]snapshot.Target]{}
 	}
 	var targets []snapshot.Target

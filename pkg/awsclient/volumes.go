@@ -28,7 +28,7 @@ func (c *Client) volumeSnapshots(ctx context.Context, cluster names.Cluster, f *
 			}
 		}
 	})
-	out.OK = f.ok(resource.Snapshots.All().String(), err)
+	out.OK = f.ok(resource.Snapshots.All(), err)
 	return out
 }
 

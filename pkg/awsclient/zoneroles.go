@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -20,9 +21,8 @@ import (
 const (
 	// zoneRolesReuse is short, so that a role which the stack has just been given is used from the next sweep on.
 	zoneRolesReuse = 55 * time.Second
-	// sessionLength is the shortest that STS gives, and sessionReuse ends well within it.
-	sessionLength = 15 * time.Minute
-	sessionReuse  = 10 * time.Minute
+	// renewEarly is how long before its end a session is replaced.
+	renewEarly = 5 * time.Minute
 )
 
 // zoneRoles gets credentials for the hosted zones that are in other accounts.
@@ -30,8 +30,14 @@ type zoneRoles struct {
 	deployment names.Deployment
 	ssm        *ssm.Client
 	sts        *sts.Client
-	listed     cache[string, map[string]zoneRole]
-	sessions   cache[session, aws.CredentialsProvider]
+	listed     atomic.Pointer[zoneList]
+	// sessions holds an *aws.CredentialsCache for each session.
+	sessions sync.Map
+}
+
+type zoneList struct {
+	roles map[string]zoneRole
+	read  time.Time
 }
 
 // zoneRole is empty for a zone of this account.
@@ -78,19 +84,23 @@ func (z *zoneRoles) roleOf(ctx context.Context, zoneID string) (zoneRole, error)
 
 // all is by zone id.
 func (z *zoneRoles) all(ctx context.Context) (map[string]zoneRole, error) {
-	path := z.deployment.ZoneRoles()
-	return z.listed.get(path, zoneRolesReuse, func() (map[string]zoneRole, error) {
-		out, err := z.ssm.GetParameters(ctx, &ssm.GetParametersInput{Names: []string{path}})
-		switch {
-		case Denied(err):
-			// The policies of a stack from before zones had roles lack this grant. If the
-			// zone is in another account after all, Route 53 denies the call that follows.
-			return nil, nil
-		case err != nil || len(out.Parameters) == 0:
+	// Round drops the monotonic reading, which may stand still while Lambda freezes a function.
+	path, now := z.deployment.ZoneRoles(), time.Now().Round(0)
+	if last := z.listed.Load(); last != nil && now.Sub(last.read) < zoneRolesReuse {
+		return last.roles, nil
+	}
+	out, err := z.ssm.GetParameters(ctx, &ssm.GetParametersInput{Names: []string{path}})
+	if err != nil {
+		return nil, err
+	}
+	var roles map[string]zoneRole
+	if len(out.Parameters) > 0 {
+		if roles, err = parseZoneRoles(path, aws.ToString(out.Parameters[0].Value)); err != nil {
 			return nil, err
 		}
-		return parseZoneRoles(path, aws.ToString(out.Parameters[0].Value))
-	})
+	}
+	z.listed.Store(&zoneList{roles, now})
+	return roles, nil
 }
 
 func parseZoneRoles(path, text string) (map[string]zoneRole, error) {
@@ -109,38 +119,9 @@ func parseZoneRoles(path, text string) (map[string]zoneRole, error) {
 }
 
 func (z *zoneRoles) assume(ctx context.Context, s session) (zoneAccess, error) {
-	provider, err := z.sessions.get(s, sessionReuse, func() (aws.CredentialsProvider, error) {
-		out, err := z.sts.AssumeRole(ctx, &sts.AssumeRoleInput{
-			RoleArn: &s.role, RoleSessionName: &s.name, Policy: optional(s.policy), DurationSeconds: new(int32(sessionLength.Seconds())),
-		})
-		if err != nil {
-			return nil, err
-		}
-		keys := out.Credentials
-		return credentials.NewStaticCredentialsProvider(aws.ToString(keys.AccessKeyId), aws.ToString(keys.SecretAccessKey), aws.ToString(keys.SessionToken)), nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return zoneAccess{func(o *route53.Options) { o.Credentials = provider }}, nil
-}
-
-// cache keeps values for a time. It holds no lock during a load, so a call that hangs delays only its own caller.
-type cache[K comparable, V any] struct{ entries sync.Map }
-
-func (c *cache[K, V]) get(key K, reuse time.Duration, load func() (V, error)) (V, error) {
-	type entry struct {
-		value V
-		until time.Time
-	}
-	// Round drops the monotonic reading, which may stand still while Lambda freezes a function.
-	now := time.Now().Round(0)
-	if found, ok := c.entries.Load(key); ok && now.Before(found.(entry).until) {
-		return found.(entry).value, nil
-	}
-	value, err := load()
-	if err == nil {
-		c.entries.Store(key, entry{value, now.Add(reuse)})
-	}
-	return value, err
+	role := stscreds.NewAssumeRoleProvider(z.sts, s.role, func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName, o.Policy = s.name, optional(s.policy) })
+	cached, _ := z.sessions.LoadOrStore(s, aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewEarly }))
+	provider := cached.(*aws.CredentialsCache)
+	_, err := provider.Retrieve(ctx) // here, so that a refusal names AssumeRole and not the call to Route 53
+	return zoneAccess{func(o *route53.Options) { o.Credentials = provider }}, err
 }

@@ -49,12 +49,8 @@ type Ref struct {
 	// ID is an ARN, a security group's id or a Classic balancer's name.
 	ID string
 	// Resource is what plans and findings call it.
-	Resource string
+	Resource resource.ID
 }
-
-func newRef(kind Kind, awsID string, id resource.ID) Ref { return Ref{kind, awsID, id.String()} }
-
-func (r Ref) id() resource.ID { return resource.Parse(r.Resource) }
 
 // CreateBalancer makes a balancer.
 type CreateBalancer struct {
@@ -196,5 +192,5 @@ type Publish struct {
 }
 
 func remove(ref Ref, cuts bool) Delete {
-	return Delete{change(resource.Delete, ref.id(), "", "").cuts(cuts), ref}
+	return Delete{change(resource.Delete, ref.Resource, "", "").cuts(cuts), ref}
 }

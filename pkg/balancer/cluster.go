@@ -83,7 +83,7 @@ func (c *clusterPlanner) converge(b *managed) {
 	network := c.settleVPC(b)
 	if network != nil && b.live != nil {
 		c.out.report(slices.Concat(
-			b.immutable("awsName", b.live.Name, c.in.awsName(*b.want)),
+			b.immutable("awsName", b.live.Name, AWSName(c.in.Cluster, *b.want)),
 			b.immutable("scheme", string(b.live.Scheme), string(b.want.Scheme)),
 			b.immutable("type", string(b.live.Type), string(b.want.Type)))...)
 	}

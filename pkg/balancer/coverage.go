@@ -101,7 +101,7 @@ func (m *migration) notCarriedOver() (findings []finding.Finding) {
 		findings = append(findings, found(finding.NotCarriedOver, id, "%s", cause).WithRemedy("%s", remedy))
 	}
 	for _, d := range m.dependentsOfOld() {
-		report(old.id(), d.what+" depends on it, and does not move", d.remedy+". A record moves with the rest if it is in dns before the switch")
+		report(old.Resource, d.what+" depends on it, and does not move", d.remedy+". A record moves with the rest if it is in dns before the switch")
 	}
 	if next.live == nil {
 		return findings
@@ -115,7 +115,7 @@ func (m *migration) notCarriedOver() (findings []finding.Finding) {
 		report(next.id(), fmt.Sprintf("it lacks the tags %s of %s", strings.Join(lost, ", "), old.Resource), "add to tags those that you need")
 	}
 	if old.live.Attributes.Value[attribute.AccessLogsEnabled] == "true" && next.want.AccessLogs == nil {
-		report(next.id(), "it writes no access logs, and "+old.Resource+" does", "add accessLogs, unless this is what you want")
+		report(next.id(), "it writes no access logs, and "+old.Resource.String()+" does", "add accessLogs, unless this is what you want")
 	}
 	for _, port := range old.ports() {
 		if was, now := m.offers(port); now.read {

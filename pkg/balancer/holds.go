@@ -82,7 +82,7 @@ func (h Holds) Done(action Action, changeID string) {
 			h.Changes[a.changeKey] = changeID
 		}
 	case Delete:
-		delete(h.Created, a.Resource)
+		delete(h.Created, a.Resource.String())
 	}
 }
 

@@ -152,7 +152,7 @@ func (p listenerPlanner) retire(warming []string, allGroupsRead bool) {
 			}
 		case !b.dropped(l):
 		case b.entry.Protected:
-			p.out.report(b.keptByProtection(ref.id(), "it stays and keeps its nodes"))
+			p.out.report(b.keptByProtection(ref.Resource, "it stays and keeps its nodes"))
 		default:
 			b.entry.forgetRestores(listenerScope(l.Port))
 			p.out.after(unless(b.serves() || b.idle(l), "the spec's listeners to serve"), remove(ref, true))

@@ -56,8 +56,8 @@ func newManaged(in Input, e Entry) *managed {
 	b.goal = goalFor(in.Spec.State, b.want != nil)
 	b.live, b.presence = b.findIn(in.Snapshot.Balancers)
 	// An edit of awsName is followed only while nothing of ours has the earlier name.
-	if b.want != nil && b.entry.AWSName != in.awsName(*b.want) && (b.presence == absent || b.presence == foreign) {
-		b.entry.AWSName = in.awsName(*b.want)
+	if b.want != nil && b.entry.AWSName != AWSName(in.Cluster, *b.want) && (b.presence == absent || b.presence == foreign) {
+		b.entry.AWSName = AWSName(in.Cluster, *b.want)
 		b.live, b.presence = b.findIn(in.Snapshot.Balancers)
 	}
 	if b.live != nil {
@@ -113,16 +113,16 @@ func (b *managed) owns(tags map[string]string) bool {
 }
 
 func (b *managed) id() resource.ID { return resource.Balancer.Named(b.entry.Name) }
-func (b *managed) ref() Ref        { return newRef(KindBalancer, b.live.ARN, b.id()) }
+func (b *managed) ref() Ref        { return Ref{KindBalancer, b.live.ARN, b.id()} }
 
 func (b *managed) listenerID(port int32) resource.ID { return resource.ListenerOf(b.entry.Name, port) }
 func (b *managed) listenerRef(l snapshot.Listener) Ref {
-	return newRef(KindListener, l.ARN, b.listenerID(l.Port))
+	return Ref{KindListener, l.ARN, b.listenerID(l.Port)}
 }
 
 func (b *managed) securityGroupID() resource.ID { return resource.SecurityGroup.Named(b.entry.Name) }
 func (b *managed) securityGroupRef(g snapshot.SecurityGroup) Ref {
-	return newRef(KindSecurityGroup, g.ID, b.securityGroupID())
+	return Ref{KindSecurityGroup, g.ID, b.securityGroupID()}
 }
 
 func (b *managed) ownSecurityGroup() (snapshot.SecurityGroup, bool) {

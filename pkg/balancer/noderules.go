@@ -25,7 +25,7 @@ type nodeRulePlanner struct {
 }
 
 func nodeGroupRef(g snapshot.SecurityGroup) Ref {
-	return newRef(KindSecurityGroup, g.ID, resource.SecurityGroup.Named(g.ID))
+	return Ref{KindSecurityGroup, g.ID, resource.SecurityGroup.Named(g.ID)}
 }
 
 // plan admits the first of the balancer's security groups, or the VPC if it has none. It returns what is still to happen.
@@ -38,7 +38,7 @@ func (p nodeRulePlanner) plan(balancerGroups []string, ports []nodePort, mayRevo
 		case !exists:
 			p.out.report(found(finding.SourceUnresolved, resource.SecurityGroup.Named(id), "nodes.securityGroup names it, but it does not exist"))
 		case !b.cluster.Deployment.Allowed(g.Tags):
-			p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource))
+			p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource.String()))
 		default:
 			b.entry.NodeGroups = add(b.entry.NodeGroups, id)
 			if p.out.authorize(nodeGroupRef(g), g.Rules, want) {
@@ -104,9 +104,9 @@ func (p nodeRulePlanner) revokeAllBut(kept []snapshot.Rule) {
 			switch wanted := slices.ContainsFunc(kept, r.Same); {
 			case wanted && named:
 			case !b.cluster.Deployment.Allowed(g.Tags):
-				p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource))
+				p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource.String()))
 			case wanted && p.reliedOn(g, r):
-				p.out.report(found(finding.RemovalBlocked, nodeGroupRef(g).id(), "it keeps the rule %s: nothing else lets %s reach the nodes", r, b.id()).
+				p.out.report(found(finding.RemovalBlocked, nodeGroupRef(g).Resource, "it keeps the rule %s: nothing else lets %s reach the nodes", r, b.id()).
 					WithRemedy("put the group back in nodes.securityGroup, or admit the balancer by a rule of your own that names its security group or a CIDR"))
 			default:
 				p.out.do(revoke(nodeGroupRef(g), r, false))

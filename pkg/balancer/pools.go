@@ -67,7 +67,7 @@ func (p poolDeleter) detach(pool Ref) {
 		return
 	}
 	for _, g := range p.users(pool) {
-		d := change(resource.Detach, resource.AutoScalingGroup.Named(g.Name), pool.Resource, "")
+		d := change(resource.Detach, resource.AutoScalingGroup.Named(g.Name), pool.Resource.String(), "")
 		p.out.do(Detach{d, plan.Attachment{Group: g.Name, Pool: pool.ID, Classic: pool.Kind == KindClassic}})
 	}
 }

@@ -97,7 +97,7 @@ func (c *clusterPlanner) clearMigration(b *managed) {
 }
 
 func classicPredecessor(name string, aws snapshot.Snapshot, deployment names.Deployment) predecessor {
-	old := predecessor{Ref: newRef(KindClassic, name, resource.Classic.Named(name))}
+	old := predecessor{Ref: Ref{KindClassic, name, resource.Classic.Named(name)}}
 	switch live, read := aws.Classics[name]; {
 	case live != nil:
 		old.live, old.presence, old.pools = reach.OfClassic(aws, live), offered(deployment, live.Tags), []Ref{old.Ref}
@@ -167,11 +167,11 @@ func (old predecessor) inherited(live *snapshot.Balancer, next *managed, nodes n
 }
 
 func missingPredecessor(name string, why presence) predecessor {
-	return predecessor{Ref: newRef(KindBalancer, "", resource.Balancer.Named(name)), presence: why}
+	return predecessor{Ref: Ref{KindBalancer, "", resource.Balancer.Named(name)}, presence: why}
 }
 
 func livePredecessor(name string, live *snapshot.Balancer, aws snapshot.Snapshot) predecessor {
-	return predecessor{Ref: newRef(KindBalancer, live.ARN, resource.Balancer.Named(name)), live: reach.Of(aws, live)}
+	return predecessor{Ref: Ref{KindBalancer, live.ARN, resource.Balancer.Named(name)}, live: reach.Of(aws, live)}
 }
 
 func offered(deployment names.Deployment, tags map[string]string) presence {

@@ -72,7 +72,7 @@ func (q *Query) pool(ref snapshot.PoolRef) {
 }
 
 func (q *Query) balancer(in Input, b spec.LoadBalancer) {
-	q.Balancers = add(q.Balancers, in.awsName(b))
+	q.Balancers = add(q.Balancers, AWSName(in.Cluster, b))
 	q.SecurityGroups = add(q.SecurityGroups, b.SecurityGroups...)
 	q.Records = add(q.Records, b.DNS...)
 	for _, s := range b.Subnets {
@@ -85,14 +85,14 @@ func (q *Query) balancer(in Input, b spec.LoadBalancer) {
 	for _, l := range b.Listeners {
 		q.NATGateways = q.NATGateways || slices.Contains(l.Allow, spec.Source{NATGateways: true})
 		if len(listenerAttributes(b, l)) > 0 {
-			q.ListenerAttributes = add(q.ListenerAttributes, in.awsName(b))
+			q.ListenerAttributes = add(q.ListenerAttributes, AWSName(in.Cluster, b))
 		}
 	}
 	r := b.Replaces
 	if r == nil {
 		return
 	}
-	q.Migrating = add(q.Migrating, in.awsName(b))
+	q.Migrating = add(q.Migrating, AWSName(in.Cluster, b))
 	switch own, isOwn := in.entries().entry(in.ownPredecessor(b)); {
 	case isOwn:
 		q.Migrating = add(q.Migrating, own.AWSName)
@@ -108,7 +108,7 @@ func (in Input) entries() Ledger {
 	entries := slices.Clone(in.Ledger)
 	for _, b := range in.Spec.LoadBalancers {
 		if _, ok := entries.entry(b.Name); !ok {
-			e := Entry{Name: b.Name, AWSName: in.awsName(b)}
+			e := Entry{Name: b.Name, AWSName: AWSName(in.Cluster, b)}
 			for _, l := range b.Listeners {
 				e.Slots = append(e.Slots, derivedSlot(in.Cluster, b.Name, l))
 			}
@@ -135,8 +135,9 @@ func (in Input) ownPredecessor(b spec.LoadBalancer) string {
 	return e.Name
 }
 
-func (in Input) awsName(b spec.LoadBalancer) string {
-	return cmp.Or(b.AWSName, in.Cluster.Balancer(b.Name))
+// AWSName is the name that a spec asks for. See LiveName for the one that a balancer has.
+func AWSName(cluster names.Cluster, b spec.LoadBalancer) string {
+	return cmp.Or(b.AWSName, cluster.Balancer(b.Name))
 }
 
 // LiveName is the AWS name under which to look for a spec's balancer. An edit of awsName does not rename a balancer that exists.
@@ -145,7 +146,7 @@ func (in Input) LiveName(b spec.LoadBalancer) string {
 	if live, read := in.Snapshot.Balancers[e.AWSName]; listed && (!read || live != nil && in.Cluster.Owns(live.Tags)) {
 		return e.AWSName
 	}
-	return in.awsName(b)
+	return AWSName(in.Cluster, b)
 }
 
 // derivedSlot names the target group that Fairlead would make for a listener.

@@ -15,12 +15,12 @@ func (out *builder) authorize(group Ref, live, want []snapshot.Rule) bool {
 	for _, r := range want {
 		if !slices.ContainsFunc(live, r.Same) {
 			complete = false
-			out.after(unless(group.ID != "", "the group to exist"), SetRule{described: change(resource.Authorize, group.id(), "", r.String()), Group: group.ID, Rule: r})
+			out.after(unless(group.ID != "", "the group to exist"), SetRule{described: change(resource.Authorize, group.Resource, "", r.String()), Group: group.ID, Rule: r})
 		}
 	}
 	return complete
 }
 
 func revoke(group Ref, r snapshot.Rule, cuts bool) SetRule {
-	return SetRule{change(resource.Revoke, group.id(), r.String(), "").cuts(cuts), group.ID, r, true}
+	return SetRule{change(resource.Revoke, group.Resource, r.String(), "").cuts(cuts), group.ID, r, true}
 }

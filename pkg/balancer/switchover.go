@@ -21,7 +21,7 @@ type migrationPlanner struct {
 func (p migrationPlanner) plan() {
 	m, current := p.m, p.m.progress()
 	m.status = current.Migration
-	m.status.From = m.old.Resource
+	m.status.From = m.old.Resource.String()
 	p.out.report(current.findings...)
 	p.out.need(current.needs)
 	p.keepHolds(current)
@@ -29,7 +29,7 @@ func (p migrationPlanner) plan() {
 		return // a successor that is being discarded only gives its records back
 	}
 	if current.WaitingFor != "" {
-		p.out.waitUntil(change(resource.Replace, m.old.id(), "", m.next.id().String()), current.WaitingFor, current.Until)
+		p.out.waitUntil(change(resource.Replace, m.old.Resource, "", m.next.id().String()), current.WaitingFor, current.Until)
 	}
 	switch current.Phase {
 	case Building, Warming:
@@ -123,7 +123,7 @@ func (p migrationPlanner) revert() {
 	moved := filter(next.want.DNS, func(r spec.Record) bool { return slices.ContainsFunc(m.records[r], next.pointsHere) })
 	hasClients := len(moved) > 0 || len(next.want.DNS) == 0 && m.switched()
 	if hasClients && next.goal == keep && m.revertCutsTraffic() {
-		p.out.after("the old balancer to have a healthy node", change(resource.Revert, next.id(), "", m.old.Resource))
+		p.out.after("the old balancer to have a healthy node", change(resource.Revert, next.id(), "", m.old.Resource.String()))
 		p.out.report(found(finding.MigrationBlocked, next.id(), "not reverted: %s has no healthy node", m.old.Resource))
 		return
 	}

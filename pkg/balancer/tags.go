@@ -31,7 +31,7 @@ func (p tagPlanner) owned() (list []tagged, allRead bool) {
 	b := p.b
 	allRead = b.presence != unknown && p.b.aws.SecurityGroups.OK
 	if live := p.named; live != nil {
-		list = append(list, tagged{newRef(KindBalancer, live.ARN, b.id()), live.Name, live.Tags})
+		list = append(list, tagged{Ref{KindBalancer, live.ARN, b.id()}, live.Name, live.Tags})
 		for _, l := range live.Listeners {
 			list = append(list, tagged{b.listenerRef(l), live.Name, l.Tags})
 		}
@@ -96,7 +96,7 @@ func (p tagPlanner) release(handedOver bool) {
 		case handedOver:
 			p.out.untag(t.Ref, t.tags, names.TagDeployment, names.TagCluster, names.TagBalancer, names.TagPrevious, names.TagSwitched, names.TagTargetPort)
 		default:
-			p.out.after("the groups to take over", change(resource.Untag, t.id(), names.TagDeployment, ""))
+			p.out.after("the groups to take over", change(resource.Untag, t.Resource, names.TagDeployment, ""))
 		}
 	}
 	p.b.forgotten = handedOver && allRead && len(owned) == 0
@@ -114,7 +114,7 @@ func (out *builder) tag(ref Ref, live, want map[string]string) {
 		}
 	}
 	if len(values) > 0 {
-		out.do(Tag{change(resource.Tag, ref.id(), plan.Pairs(old), plan.Pairs(values)), ref, values})
+		out.do(Tag{change(resource.Tag, ref.Resource, plan.Pairs(old), plan.Pairs(values)), ref, values})
 	}
 }
 
@@ -122,6 +122,6 @@ func (out *builder) tag(ref Ref, live, want map[string]string) {
 func (out *builder) untag(ref Ref, live map[string]string, keys ...string) {
 	keys = filter(sorted(keys), func(key string) bool { _, has := live[key]; return has })
 	if len(keys) > 0 {
-		out.do(Untag{change(resource.Untag, ref.id(), strings.Join(keys, ", "), ""), ref, keys})
+		out.do(Untag{change(resource.Untag, ref.Resource, strings.Join(keys, ", "), ""), ref, keys})
 	}
 }

@@ -35,7 +35,7 @@ func (p teardownPlanner) discard() {
 	case b.successor != nil: // its successor's migration says when
 		p.parameters.publish()
 	case m != nil && m.old.presence != absent && m.status.Phase != Reverted:
-		p.out.after("its records to go back to "+m.old.Resource, remove(b.ref(), true))
+		p.out.after("its records to go back to "+m.old.Resource.String(), remove(b.ref(), true))
 	case b.entry.Protected && b.want != nil:
 		p.block("deletionProtection is on", "set deletionProtection: false on it")
 	case b.entry.Protected:

@@ -19,6 +19,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/reconcile"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -53,7 +54,7 @@ func (a *app) connect(ctx context.Context) (*account, error) {
 	}
 	return &account{
 		app: a, id: id, where: cfg.Region, config: cfg, engine: reconcile.New(cfg, id, slog.New(slog.DiscardHandler)).WithRecorder(activity.RecorderFunc(a.showAction)),
-		store: store.New(awsclient.Configure(cfg), id), cloud: awsclient.For(awsclient.Configure(cfg), id), logs: logs.New(cfg),
+		store: store.New(awsclient.Configure(cfg), id), cloud: awsclient.New(awsclient.Configure(cfg), id), logs: logs.New(cfg),
 	}, nil
 }
 
@@ -141,7 +142,7 @@ func readsFailed(failures []awsclient.Failure) error {
 	}
 	var errs []error
 	for _, f := range failures {
-		errs = append(errs, failed(f.Resource, f.Err))
+		errs = append(errs, failed(f.Resource.String(), f.Err))
 	}
 	return fmt.Errorf("not everything could be read from AWS:\n%w", errors.Join(errs...))
 }
@@ -171,12 +172,12 @@ func (t target) write(ctx context.Context, seen store.Revision, text []byte) (st
 	return revision, failed("writing "+t.path(names.Specs), err)
 }
 
-func (c *account) mark(ctx context.Context, marks []awsclient.Mark, to *term.Screen) error {
-	for _, m := range marks {
-		if err := c.cloud.Mark(ctx, m); err != nil {
-			return failed("tagging "+m.Resource, err)
+func (c *account) tag(ctx context.Context, taggings []resource.Tagging, to *term.Screen) error {
+	for _, t := range taggings {
+		if err := c.cloud.Tag(ctx, t); err != nil {
+			return failed("tagging "+t.Resource.String(), err)
 		}
-		to.Line("Tagged %s: %s", m.Resource, plan.Pairs(m.Tags))
+		to.Line("Tagged %s: %s", t.Resource, plan.Pairs(t.Tags))
 	}
 	return nil
 }

@@ -21,10 +21,10 @@ import (
 type adopted struct {
 	Cluster string `json:"cluster"`
 	// Balancer is its name in the spec.
-	Balancer string           `json:"balancer"`
-	Spec     string           `json:"spec"`
-	Notes    []string         `json:"notes"`
-	Tagged   []awsclient.Mark `json:"tagged"`
+	Balancer string             `json:"balancer"`
+	Spec     string             `json:"spec"`
+	Notes    []string           `json:"notes"`
+	Tagged   []resource.Tagging `json:"tagged"`
 }
 
 func (a *app) adoptCommand() *cobra.Command {
@@ -71,7 +71,7 @@ func (a *app) adoptCommand() *cobra.Command {
 		if err := t.take(ctx, d, stored.source.Revision); err != nil {
 			return err
 		}
-		return emit(a, adopted{t.cluster.Name, d.Name, string(d.Text), list(d.Notes), list(marksFor(d.Taggings))})
+		return emit(a, adopted{t.cluster.Name, d.Name, string(d.Text), list(d.Notes), list(d.Taggings)})
 	})
 }
 
@@ -95,7 +95,7 @@ func (t target) take(ctx context.Context, d adopt.Draft, seen store.Revision) er
 		}
 		t.err.Line("Stored version %d at %s, with state: active.", revision.Version, t.path(names.Specs))
 	}
-	if err := t.mark(ctx, marksFor(d.Taggings), t.err); err != nil {
+	if err := t.tag(ctx, d.Taggings, t.err); err != nil {
 		return err
 	}
 	if d.NeedsApply {
@@ -124,11 +124,9 @@ func (t target) readForAdoption(ctx context.Context, in *adopt.Input, named stri
 		in.Live = nil
 	}
 	if in.Live == nil && name == named && name != "" {
-		setup, err := t.cloud.ClassicSetup(ctx, name)
-		if err != nil {
+		if in.Classic, err = t.cloud.ClassicSetup(ctx, name); err != nil {
 			return failed(resource.Classic.Named(name).String(), err)
 		}
-		in.Classic = (*adopt.Classic)(setup)
 	}
 	if in.Live == nil && in.Classic == nil {
 		return fmt.Errorf("there is no balancer %q in %s; give its name or its ARN", named, t.where)

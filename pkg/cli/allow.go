@@ -6,8 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairlead/fairlead/pkg/awsclient"
-	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/cli/adopt"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
@@ -16,8 +14,8 @@ import (
 )
 
 type allowed struct {
-	Cluster string           `json:"cluster"`
-	Tagged  []awsclient.Mark `json:"tagged"`
+	Cluster string             `json:"cluster"`
+	Tagged  []resource.Tagging `json:"tagged"`
 	// Findings name what the spec selects and does not exist.
 	Findings []finding.Finding `json:"findings"`
 }
@@ -45,41 +43,22 @@ func (a *app) allowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		marks, err := consentMarks(preview.Input)
+		taggings, err := adopt.ConsentTags(preview.Input)
 		if err != nil {
 			return err
 		}
-		if err := t.mark(ctx, marks, a.report()); err != nil {
+		if err := t.tag(ctx, taggings, a.report()); err != nil {
 			return err
 		}
 		missing := slices.DeleteFunc(preview.Findings, func(f finding.Finding) bool {
 			return !slices.Contains([]finding.Code{finding.SelectorEmpty, finding.ExternalMissing, finding.SourceUnresolved}, f.Code)
 		})
-		if len(marks) == 0 {
+		if len(taggings) == 0 {
 			a.report().Line("Nothing that the spec names lacks the tag %s=%s.", names.TagAllow, t.id)
 		}
 		printFindings(a.report(), missing)
-		return emit(a, allowed{t.cluster.Name, list(marks), list(missing)})
+		return emit(a, allowed{t.cluster.Name, list(taggings), list(missing)})
 	})
-}
-
-func consentMarks(in balancer.Input) ([]awsclient.Mark, error) {
-	missing, err := adopt.ConsentTags(in)
-	return marksFor(missing), err
-}
-
-// taggedThrough says which service's call tags each kind of resource.
-var taggedThrough = map[resource.Kind]awsclient.Markable{
-	resource.AutoScalingGroup: awsclient.MarkGroup, resource.Classic: awsclient.MarkClassic,
-	resource.Instance: awsclient.MarkEC2, resource.SecurityGroup: awsclient.MarkEC2,
-	resource.Balancer: awsclient.MarkELB, resource.Listener: awsclient.MarkELB, resource.TargetGroup: awsclient.MarkELB,
-}
-
-func marksFor(taggings []resource.Tagging) (marks []awsclient.Mark) {
-	for _, t := range taggings {
-		marks = append(marks, awsclient.Mark{Kind: taggedThrough[t.Resource.Kind], Resource: t.Resource.String(), ID: t.AWSID, Tags: t.Tags, Propagate: t.Propagate})
-	}
-	return marks
 }
 
 // checkDeployed keeps tags from naming a mistyped deployment. A table that exists and can't be read will do.

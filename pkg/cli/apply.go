@@ -8,18 +8,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairlead/fairlead/pkg/awsclient"
+	"github.com/fairlead/fairlead/pkg/cli/adopt"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reconcile"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
 // applied is the result of every command that stores a spec.
 type applied struct {
-	Plan   planReport       `json:"plan"`
-	Tagged []awsclient.Mark `json:"tagged"`
+	Plan   planReport         `json:"plan"`
+	Tagged []resource.Tagging `json:"tagged"`
 	// Version is the parameter's, and Stored says whether this run wrote it.
 	Version int64 `json:"version"`
 	Stored  bool  `json:"stored"`
@@ -135,7 +136,7 @@ func (p planReport) refusal(e edit, before reconcile.Status) error {
 // storeSpec sets the plan's consent tags, approves its cuts, and then stores the spec.
 func (t target) storeSpec(ctx context.Context, e edit, p planReport) (r applied, err error) {
 	r = applied{Plan: p, Version: e.seen.source.Version, Tagged: list(p.consent), revision: e.seen.source.Revision}
-	if err := t.mark(ctx, p.consent, t.report()); err != nil {
+	if err := t.tag(ctx, p.consent, t.report()); err != nil {
 		return r, err
 	}
 	if len(p.consent) > 0 {
@@ -160,7 +161,7 @@ func (t target) storeSpec(ctx context.Context, e edit, p planReport) (r applied,
 func (t target) awaitConsent(ctx context.Context, text []byte) {
 	for range 10 {
 		preview, err := t.preview(ctx, text)
-		if missing, _ := consentMarks(preview.Input); err != nil || len(missing) == 0 {
+		if missing, _ := adopt.ConsentTags(preview.Input); err != nil || len(missing) == 0 {
 			return
 		}
 		time.Sleep(pollEvery)

@@ -79,7 +79,7 @@ func (t target) readPaths(ctx context.Context, in *doctor.Input) {
 	if in.HasExternalTargetGroups() {
 		external, failures := t.cloud.ExternalBalancers(ctx, in.Query(), in.Members.Snapshot)
 		for _, f := range failures {
-			unread(resource.Parse(f.Resource), f.Err)
+			unread(f.Resource, f.Err)
 		}
 		if len(failures) == 0 {
 			in.Snapshot.Add(external)

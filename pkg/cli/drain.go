@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/names"
@@ -44,8 +43,8 @@ func (a *app) drainCommand() *cobra.Command {
 				return nodeResult{}, err
 			}
 		}
-		mark := awsclient.Mark{Kind: awsclient.MarkEC2, Resource: resource.Instance.Named(n.instance.ID).String(), ID: n.instance.ID, Tags: map[string]string{names.TagExclude: follow.ExcludeValue(force)}}
-		if err := n.mark(ctx, []awsclient.Mark{mark}, a.report()); err != nil {
+		exclude := resource.Tagging{Resource: resource.Instance.Named(n.instance.ID), AWSID: n.instance.ID, Tags: map[string]string{names.TagExclude: follow.ExcludeValue(force)}}
+		if err := n.tag(ctx, []resource.Tagging{exclude}, a.report()); err != nil {
 			return nodeResult{}, err
 		}
 		return n.await(ctx, true, "is out of every pool", follow.Node.Drained)

@@ -11,13 +11,13 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/spf13/cobra"
 
-	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/cli/adopt"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -50,7 +50,7 @@ type planReport struct {
 	specDiff []string
 	ending   bool
 	// consent is the tags that apply would set first, and consentErr is why it would refuse to.
-	consent    []awsclient.Mark
+	consent    []resource.Tagging
 	consentErr error
 }
 
@@ -107,8 +107,8 @@ func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withC
 	in := forecast.Input{Input: preview.Input, Findings: preview.Findings, Previous: preview.Previous}
 	in.Approved = in.Now // so that the plan shows what an approval leads to
 	if withConsent && !p.ending {
-		in.Consent, p.consentErr = adopt.ConsentTags(preview.Input)
-		if p.consent = marksFor(in.Consent); p.consentErr != nil {
+		p.consent, p.consentErr = adopt.ConsentTags(preview.Input)
+		if in.Consent = p.consent; p.consentErr != nil {
 			p.Refusal = strings.ReplaceAll(p.consentErr.Error(), "\n", " ")
 		}
 	}

@@ -16,7 +16,7 @@ func (a *app) undrainCommand() *cobra.Command {
 	}, func(ctx context.Context, n namedNode) (nodeResult, error) {
 		if _, excluded := n.instance.Tags[names.TagExclude]; !excluded {
 			a.report().Line("%s has no tag %s.", n.instance.ID, names.TagExclude)
-		} else if err := n.cloud.UnmarkInstance(ctx, n.instance.ID, names.TagExclude); err != nil {
+		} else if err := n.cloud.UntagInstance(ctx, n.instance.ID, names.TagExclude); err != nil {
 			return nodeResult{}, failed("removing the tag", err)
 		} else {
 			a.report().Line("Removed the tag %s from %s.", names.TagExclude, n.instance.ID)

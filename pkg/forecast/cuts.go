@@ -70,7 +70,7 @@ func (w *watch) forgetReplaced(summaries []balancer.Summary) {
 	for _, s := range summaries {
 		if m := s.Migration; m != nil && (m.Phase == balancer.Detaching || m.Phase == balancer.Deleting) {
 			w.replaced[m.From] = true
-			maps.DeleteFunc(w.today, func(e entrance, r route) bool { return e.name != "" && r.resource == m.From })
+			maps.DeleteFunc(w.today, func(e entrance, r route) bool { return e.name != "" && r.resource.String() == m.From })
 		}
 	}
 }
@@ -133,10 +133,10 @@ func (w *watch) cut(h Harm) {
 
 // id names a route's listener.
 func (r *route) id() string {
-	if id := resource.Parse(r.resource); id.Kind == resource.Balancer {
-		return resource.ListenerOf(id.Name, r.entrances[0].port).String()
+	if r.resource.Kind == resource.Balancer {
+		return resource.ListenerOf(r.resource.Name, r.entrances[0].port).String()
 	}
-	return r.resource
+	return r.resource.String()
 }
 
 // plannersReason words a planner's own mark. A planner sees one change at a time, so it marks each rule that it

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/targets"
@@ -48,7 +49,7 @@ type entrance struct {
 // route is a Path with what it takes to judge it.
 type route struct {
 	Path
-	resource string
+	resource resource.ID
 	// entrances has the balancer's own name first.
 	entrances []entrance
 	// managed means that the cluster's spec decides who is behind it.
@@ -78,7 +79,7 @@ func (a *account) routes() (all []route) {
 	for _, ref := range targets.ExternalPools(a.Spec, a.Members.Ledger.External) {
 		if pool := a.pools[ref.Key]; pool != nil && a.Snapshot.Classics[ref.Key] == nil && a.userOf(pool) == nil {
 			pool.Ref = ref
-			r := a.newRoute(pool.String(), pool.ID, "", cmp.Or(ref.Port, pool.Port))
+			r := a.newRoute(pool.Resource(), pool.ID, "", cmp.Or(ref.Port, pool.Port))
 			r.Nodes, r.shared, r.managed = a.healthyNodes(pool), true, ref.Role == snapshot.External && pool.InUse
 			all = append(all, r)
 		}
@@ -86,8 +87,8 @@ func (a *account) routes() (all []route) {
 	return all
 }
 
-func (a *account) newRoute(resource, name, dnsName string, port int32) route {
-	r := route{resource: resource, entrances: []entrance{{name: name, port: port}}, Path: Path{Records: []string{}, Admits: []string{}, Nodes: []string{}}}
+func (a *account) newRoute(id resource.ID, name, dnsName string, port int32) route {
+	r := route{resource: id, entrances: []entrance{{name: name, port: port}}, Path: Path{Records: []string{}, Admits: []string{}, Nodes: []string{}}}
 	for record, sets := range a.Snapshot.Records {
 		if dnsName != "" && slices.ContainsFunc(sets, func(set snapshot.RecordSet) bool { return set.Target == dnsName }) {
 			r.entrances, r.Records = append(r.entrances, entrance{record: record, port: port}), append(r.Records, record.Name)
@@ -98,7 +99,7 @@ func (a *account) newRoute(resource, name, dnsName string, port int32) route {
 }
 
 func (a *account) routeOf(path reach.Path) route {
-	r := a.newRoute(path.ID(a.Cluster).String(), string(path.ID(a.Cluster).Kind)+"/"+path.Name, path.DNSName, path.Port)
+	r := a.newRoute(path.ID(a.Cluster), string(path.ID(a.Cluster).Kind)+"/"+path.Name, path.DNSName, path.Port)
 	r.walk, r.Protocol, r.shared = path, path.Listener.Protocol, !a.Cluster.Owns(path.Listener.Tags)
 	r.managed = !r.shared || slices.ContainsFunc(a.Spec.External, func(e spec.External) bool { return path.LeadsTo(cmp.Or(e.Classic, e.TargetGroupARN)) })
 	for _, source := range path.Sources {
@@ -164,7 +165,7 @@ func sideBySide(before, after []route) []Port {
 	ports := map[entrance]*Port{}
 	of := func(r route) *Port {
 		if own := r.entrances[0]; ports[own] == nil {
-			ports[own] = &Port{Resource: r.resource, Port: own.port}
+			ports[own] = &Port{Resource: r.resource.String(), Port: own.port}
 		}
 		return ports[r.entrances[0]]
 	}

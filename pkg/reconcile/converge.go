@@ -12,6 +12,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/store"
 )
@@ -39,7 +40,7 @@ func (p *pass) lookAtBalancers(ctx context.Context, cat *awsclient.Catalog, memb
 	read, failures := p.cloud.Balancers(ctx, cat, query, members.Snapshot)
 	l.failures = append(l.failures, failures...)
 	if parameters, err := p.store.Get(ctx, query.Parameters...); err != nil {
-		l.failures = append(l.failures, awsclient.Failure{Resource: p.parameterID(names.Endpoints), Err: err})
+		l.failures = append(l.failures, awsclient.Failure{Resource: resource.Parameter.Named(p.path(names.Endpoints)), Err: err})
 	} else {
 		read.Parameters = snapshot.Is(map[string]string{})
 		for path, parameter := range parameters {

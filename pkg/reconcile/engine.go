@@ -42,7 +42,7 @@ type Engine struct {
 // New makes an engine.
 func New(cfg aws.Config, deployment names.Deployment, log *slog.Logger) *Engine {
 	cfg = awsclient.Configure(cfg)
-	return &Engine{deployment: deployment, cloud: awsclient.For(cfg, deployment), store: store.New(cfg, deployment), log: log, recorder: activity.Log(log)}
+	return &Engine{deployment: deployment, cloud: awsclient.New(cfg, deployment), store: store.New(cfg, deployment), log: log, recorder: activity.Log(log)}
 }
 
 // WithRecorder returns an engine that sends its records to a recorder as well as to the log. It is for Fairlead's own command and demo.

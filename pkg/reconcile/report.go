@@ -53,8 +53,12 @@ func failure(code finding.Code, id, doing string, err error) finding.Finding {
 }
 
 func readFinding(id string, err error) finding.Finding {
-	f := failure(finding.ReadFailed, id, "", err)
-	if record := resource.Parse(id); record.Kind == resource.Record && f.Code == finding.AccessDenied {
+	return failure(finding.ReadFailed, id, "", err)
+}
+
+func failedRead(read awsclient.Failure) finding.Finding {
+	f := readFinding(read.Resource.String(), read.Err)
+	if record := read.Resource; record.Kind == resource.Record && f.Code == finding.AccessDenied {
 		return f.WithRemedy("deploy the stack with the record in the HostedZones prop (-c hostedZones=ZONE_ID:%s), with a role if the zone is in another account; if it has that already, %s", record.Name, f.Remedy)
 	}
 	return f
@@ -63,7 +67,7 @@ func readFinding(id string, err error) finding.Finding {
 func readFindings(failures []awsclient.Failure) (findings []finding.Finding) {
 	for _, f := range failures {
 		if !awsclient.Gone(f.Err) { // the next look will not ask for it
-			findings = append(findings, readFinding(f.Resource, f.Err))
+			findings = append(findings, failedRead(f))
 		}
 	}
 	return findings

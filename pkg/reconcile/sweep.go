@@ -195,7 +195,7 @@ func (s *sweep) visit(ctx context.Context, p *pass, cat *awsclient.Catalog) {
 	}
 	// Without a status, nobody would know why, and the cluster would stay first in line in every sweep.
 	if errors.Is(err, awsclient.ErrOutOfTime) && time.Since(start) > stalledAfter && p.spec.valid && !p.progressed {
-		slow := awsclient.Failure{Resource: resource.Cluster.Named(p.Name).String(), Err: fmt.Errorf("its reads took over %s, and did not end within the sweep", stalledAfter)}
+		slow := awsclient.Failure{Resource: resource.Cluster.Named(p.Name), Err: fmt.Errorf("its reads took over %s, and did not end within the sweep", stalledAfter)}
 		status, err = p.saveStatus(s.cleanup, look{memberLook: memberLook{failures: []awsclient.Failure{slow}}})
 	}
 	if err == nil {

@@ -108,6 +108,15 @@ func (id ID) String() string {
 	return kind + "/" + id.Name
 }
 
+// MarshalText has JSON show an ID as its text.
+func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (id *ID) UnmarshalText(text []byte) error {
+	*id = Parse(string(text))
+	return nil
+}
+
 // Parse is the inverse of String. It keeps a kind that it does not know, which a later release may have stored.
 func Parse(text string) ID {
 	if field, ok := strings.CutPrefix(text, string(Nodes)+"."); ok {

@@ -124,3 +124,18 @@ func (g *TargetGroup) Pool() Pool {
 		ByIP: g.TargetType == spec.IPTarget, IPv6: g.IPType == spec.IPv6, HTTPCheck: g.HealthCheck.Protocol != spec.TCP,
 	}
 }
+
+// ClassicSetup is how a Classic balancer is set up, in the terms of a spec.
+type ClassicSetup struct {
+	Classic
+	Subnets []string
+	// Listeners have their ports, their protocol as the nearest that an NLB has, and their certificate.
+	Listeners []spec.Listener
+	// HealthCheck always names its port.
+	HealthCheck spec.HealthCheck
+	IdleTimeout time.Duration
+	// Protocols and InstanceProtocols are what each listener speaks to clients and to the nodes, by its port: TCP, SSL, HTTP or HTTPS.
+	Protocols, InstanceProtocols map[int32]string
+	// InstancePolicies name the proxy protocol and back-end authentication policies, by the nodes' port.
+	InstancePolicies map[int32][]string
+}

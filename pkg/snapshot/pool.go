@@ -69,11 +69,14 @@ func (p Pool) TargetFor(i Instance) Target {
 // InOtherVPCThan is false if either VPC is unknown.
 func (p Pool) InOtherVPCThan(i Instance) bool { return p.VPC != "" && i.VPC != "" && p.VPC != i.VPC }
 
-func (p Pool) String() string {
+func (p Pool) String() string { return p.Resource().String() }
+
+// Resource is what findings and plans call the pool.
+func (p Pool) Resource() resource.ID {
 	if p.Ref.Classic {
-		return resource.Classic.Named(p.Ref.Key).String()
+		return resource.Classic.Named(p.Ref.Key)
 	}
-	return resource.TargetGroup.Named(cmp.Or(p.Name, p.Ref.Key)).String()
+	return resource.TargetGroup.Named(cmp.Or(p.Name, p.Ref.Key))
 }
 
 // Health is a target's state.

@@ -88,17 +88,14 @@ func (s *Store) Read(ctx context.Context, keys ...Key) (Items, error) {
 		for _, key := range batch {
 			wanted.Keys = append(wanted.Keys, key.attributes())
 		}
-		// DynamoDB may answer only a part, and asks that the rest wait a moment.
-		for pause := 50 * time.Millisecond; ; pause *= 2 {
-			out, err := s.dynamodb.BatchGetItem(ctx, &dynamodb.BatchGetItemInput{RequestItems: map[string]ddbtypes.KeysAndAttributes{table: wanted}})
+		parts := dynamodb.NewBatchGetItemPaginator(s.dynamodb, &dynamodb.BatchGetItemInput{RequestItems: map[string]ddbtypes.KeysAndAttributes{table: wanted}})
+		for pause := time.Duration(0); parts.HasMorePages(); pause = min(2*pause+50*time.Millisecond, time.Second) {
+			time.Sleep(pause) // DynamoDB may answer only a part, and asks that the rest wait a moment
+			out, err := parts.NextPage(ctx)
 			if err != nil {
 				return nil, err
 			}
 			items.add(out.Responses[table])
-			if wanted.Keys = out.UnprocessedKeys[table].Keys; len(wanted.Keys) == 0 {
-				break
-			}
-			time.Sleep(min(pause, time.Second))
 		}
 	}
 	return items, nil

@@ -33,20 +33,19 @@ func (s scope) expression(n *node) string {
 		}
 		return out
 	}
-	var always []attribute
-	var sometimes []string
+	var always, sometimes []string
 	for _, field := range n.children {
-		a := attribute{objectKey(field.key), s.expression(field)}
+		a := objectKey(field.key) + " = " + s.expression(field)
 		if len(field.when) == 0 {
 			always = append(always, a)
 		} else {
-			sometimes = append(sometimes, s.ifThen(field.when, braces(assignments([]attribute{a})), "{}"))
+			sometimes = append(sometimes, s.ifThen(field.when, objectOf(a), "{}"))
 		}
 	}
 	if len(sometimes) == 0 {
-		return braces(assignments(always))
+		return objectOf(always...)
 	}
-	return sequence("merge(", append([]string{braces(assignments(always))}, sometimes...), ")")
+	return sequence("merge(", append([]string{objectOf(always...)}, sometimes...), ")")
 }
 
 // list concatenates runs of plain items with the items that are conditional or repeated.

@@ -1,95 +1,57 @@
 package portable
 
 import (
-	"encoding/json"
-	"fmt"
 	"regexp"
-	"slices"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
 )
 
-// A block is an HCL block. Its attributes are written before its nested blocks.
-type block struct {
-	header     string
-	attributes []attribute
-	blocks     []*block
-}
+// A block is the body of an HCL block or file. Expressions are text, which hclwrite.Format indents and aligns.
+type block struct{ body *hclwrite.Body }
 
-type attribute struct{ name, expression string }
+func newFile() *block { return &block{hclwrite.NewEmptyFile().Body()} }
 
 func (b *block) set(name, expression string) *block {
-	b.attributes = append(b.attributes, attribute{name, expression})
+	b.body.SetAttributeRaw(name, hclwrite.Tokens{{Bytes: []byte(expression)}})
 	return b
 }
 
-func (b *block) add(header string) *block {
-	b.blocks = append(b.blocks, &block{header: header})
-	return b.blocks[len(b.blocks)-1]
+func (b *block) add(kind string, labels ...string) *block {
+	if len(b.body.Attributes())+len(b.body.Blocks()) > 0 {
+		b.body.AppendNewline()
+	}
+	return &block{b.body.AppendNewBlock(kind, labels).Body()}
 }
 
-func (b *block) String() string { return b.header + " " + braces(b.body()) }
-
-func (b *block) body() string {
-	var sections []string
-	if len(b.attributes) > 0 {
-		sections = append(sections, assignments(b.attributes))
-	}
-	for _, nested := range b.blocks {
-		sections = append(sections, nested.String()+"\n")
-	}
-	return strings.Join(sections, "\n")
+func (b *block) file(header string) []byte {
+	return hclwrite.Format(append([]byte(header), b.body.BuildTokens(nil).Bytes()...))
 }
 
-// assignments aligns the equals signs of neighbouring one-line attributes, as terraform fmt does.
-func assignments(attributes []attribute) string {
-	var out strings.Builder
-	for len(attributes) > 0 {
-		count := slices.IndexFunc(attributes, func(a attribute) bool { return strings.Contains(a.expression, "\n") })
-		if count < 0 {
-			count = len(attributes)
-		}
-		run, width := attributes[:max(count, 1)], 0
-		for _, a := range run {
-			width = max(width, len(a.name))
-		}
-		for _, a := range run {
-			fmt.Fprintf(&out, "%-*s = %s\n", width, a.name, a.expression)
-		}
-		attributes = attributes[len(run):]
-	}
-	return out.String()
-}
-
-func braces(body string) string {
-	if body == "" {
+// objectOf takes lines of the form "key = value".
+func objectOf(fields ...string) string {
+	if len(fields) == 0 {
 		return "{}"
 	}
-	return "{\n" + indent(body) + "}"
+	return "{\n" + strings.Join(fields, "\n") + "\n}"
 }
-
-var lineStart = regexp.MustCompile(`(?m)^(.)`)
-
-func indent(lines string) string { return lineStart.ReplaceAllString(lines, "  $1") }
 
 // sequence writes a tuple or a call's arguments, on one line if that is short.
 func sequence(open string, items []string, closing string) string {
 	if line := strings.Join(items, ", "); len(line) < 80 && !strings.Contains(line, "\n") {
 		return open + line + closing
 	}
-	return open + "\n" + indent(strings.Join(items, ",\n")+",\n") + closing
+	return open + "\n" + strings.Join(items, ",\n") + ",\n" + closing
 }
+
+func quote(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
 
 // escape makes a text literal within HCL's quotes.
 func escape(text string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // A string always encodes.
-	inner := strings.TrimSuffix(strings.TrimPrefix(quoted.String(), `"`), "\"\n")
-	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(inner)
+	quoted := quote(text)
+	return quoted[1 : len(quoted)-1]
 }
-
-func quote(text string) string { return `"` + escape(text) + `"` }
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -1,7 +1,6 @@
 package portable
 
 import (
-	"fmt"
 	"strings"
 )
 
@@ -150,7 +149,7 @@ func nested(name string, fields properties) translation {
 
 // sibling starts a resource of its own for a part of the target, with the attribute that names the target.
 func (t target) sibling(kind, link, count string) target {
-	t.block = t.main.add(fmt.Sprintf("resource %q %q", kind, t.name(t.id)))
+	t.block = t.main.add("resource", kind, t.name(t.id))
 	if count != "" {
 		t.block.set("count", count)
 	}

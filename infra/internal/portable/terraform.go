@@ -41,7 +41,7 @@ locals {
 
 type moduleWriter struct {
 	*Stack
-	main block
+	main *block
 	errs []error
 }
 
@@ -51,16 +51,16 @@ func (w *moduleWriter) fail(format string, args ...any) {
 
 // Terraform gives the module's files, by name. The functions' zips go beside them.
 func (s *Stack) Terraform() (map[string][]byte, error) {
-	w := &moduleWriter{Stack: s}
+	w := &moduleWriter{Stack: s, main: newFile()}
 	top := scope{moduleWriter: w, zones: "local.zones"}
 	for _, resource := range s.resources.children {
 		top.resource(resource)
 	}
-	var variables, outputs block
+	variables, outputs := newFile(), newFile()
 	for _, p := range s.props {
-		p.declare(variables.add("variable " + quote(snakeCase(p.Key))))
+		p.declare(variables.add("variable", snakeCase(p.Key)))
 		if p.Formerly != "" {
-			variables.add("variable "+quote(snakeCase(p.Formerly))).set("description", quote("Deprecated: false is the same as "+snakeCase(p.Key)+" = true")).
+			variables.add("variable", snakeCase(p.Formerly)).set("description", quote("Deprecated: false is the same as "+snakeCase(p.Key)+" = true")).
 				set("type", "bool").set("default", "true").set("nullable", "false")
 		}
 	}
@@ -69,12 +69,12 @@ func (s *Stack) Terraform() (map[string][]byte, error) {
 		if value.kind == joined {
 			value.kind = list // CloudFormation's outputs are strings; Terraform's need not be.
 		}
-		outputs.add("output "+quote(snakeCase(output.key))).set("value", top.ifThen(output.when, top.expression(&value), "null"))
+		outputs.add("output", snakeCase(output.key)).set("value", top.ifThen(output.when, top.expression(&value), "null"))
 	}
 	return map[string][]byte{
-		"main.tf":      []byte(generated + preamble + w.main.body()),
-		"variables.tf": []byte(generated + variables.body()),
-		"outputs.tf":   []byte(generated + outputs.body()),
+		"main.tf":      w.main.file(generated + preamble),
+		"variables.tf": variables.file(generated),
+		"outputs.tf":   outputs.file(generated),
 	}, errors.Join(w.errs...)
 }
 
@@ -148,7 +148,7 @@ func (s scope) resource(n *node) {
 		s.fail("%s: the type %s is not translated; add it to resourceRules", n.key, n.field("Type").text)
 		return
 	}
-	t := target{scope: s, id: n.key, block: s.main.add(fmt.Sprintf("resource %q %q", rule.kind, s.name(n.key)))}
+	t := target{scope: s, id: n.key, block: s.main.add("resource", rule.kind, s.name(n.key))}
 	if s.perZoneGroup(n.key) {
 		t.zones = "local.zone_groups[count.index]"
 		t.block.set("count", "length(local.zone_groups)")

@@ -4,27 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
-
-// Classic is how a Classic balancer is set up, in the terms of a spec.
-type Classic struct {
-	snapshot.Classic
-	Subnets []string
-	// Listeners have their ports, their protocol as the nearest that an NLB has, and their certificate.
-	Listeners []spec.Listener
-	// HealthCheck always names its port.
-	HealthCheck spec.HealthCheck
-	IdleTimeout time.Duration
-	// Protocols and InstanceProtocols are what each listener speaks to clients and to the nodes, by its port: TCP, SSL, HTTP or HTTPS.
-	Protocols, InstanceProtocols map[int32]string
-	// InstancePolicies name the proxy protocol and back-end authentication policies, by the nodes' port.
-	InstancePolicies map[int32][]string
-}
 
 // describeSuccessor drafts the spec of an NLB that replaces a Classic balancer.
 func (in Input) describeSuccessor(d *Draft) (err error) {
@@ -36,7 +20,7 @@ func (in Input) describeSuccessor(d *Draft) (err error) {
 	}
 	old.Listeners = where(old.Listeners, func(l spec.Listener) bool { return in.asksFor(l.Port) })
 	for _, l := range old.Listeners {
-		if why := old.obstacle(l); why != "" {
+		if why := classicObstacle(old, l); why != "" {
 			return fmt.Errorf("no spec can take over port %d of %s: %s; change that listener first, or leave it out by naming the others with --port", l.Port, old.Name, why)
 		}
 		if strings.HasPrefix(old.Protocols[l.Port], "HTTP") {
@@ -63,8 +47,8 @@ func (in Input) describeSuccessor(d *Draft) (err error) {
 	return err
 }
 
-// obstacle says how the nodes would get something else from a successor's listener than from this one, if they would.
-func (c Classic) obstacle(l spec.Listener) string {
+// classicObstacle says how the nodes would get something else from a successor's listener than from this one, if they would.
+func classicObstacle(c snapshot.ClassicSetup, l spec.Listener) string {
 	encrypted := func(protocol string) bool { return protocol == "SSL" || protocol == "HTTPS" }
 	switch front, back := c.Protocols[l.Port], c.InstanceProtocols[l.Port]; {
 	case encrypted(front) && !encrypted(back):
@@ -79,7 +63,7 @@ func (c Classic) obstacle(l spec.Listener) string {
 
 // successorOf is an NLB that takes over from a Classic balancer. Sharing its
 // security groups admits the same clients, and keeps the nodes' rules true.
-func successorOf(old Classic, d *Draft) spec.LoadBalancer {
+func successorOf(old snapshot.ClassicSetup, d *Draft) spec.LoadBalancer {
 	b := spec.LoadBalancer{
 		Name: d.Name, Scheme: old.Scheme, SecurityGroups: old.SecurityGroups, CrossZone: true, DeletionProtection: true,
 		Replaces: &spec.Replaces{Classic: old.Name, Hold: balancer.QuietWindow},

@@ -31,7 +31,7 @@ func ConsentTags(in balancer.Input) ([]resource.Tagging, error) {
 	}
 	for _, pool := range in.Members.Snapshot.Pools {
 		if pool.Exists.Value && (pool.Ref.Role == snapshot.External || pool.Ref.Role == snapshot.Replaced && pool.Ref.Classic) {
-			c.need(resource.Parse(pool.String()), pool.ID, pool.Tags)
+			c.need(pool.Resource(), pool.ID, pool.Tags)
 		}
 	}
 	for _, b := range in.Spec.LoadBalancers {

@@ -3,9 +3,9 @@
 package adopt
 
 import (
-	"cmp"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
@@ -32,7 +32,7 @@ type Input struct {
 
 	// Exactly one of Live and Classic is set.
 	Live    *snapshot.Balancer
-	Classic *Classic
+	Classic *snapshot.ClassicSetup
 	// Snapshot has Live's target groups, and in Attachments every Auto Scaling group of the account.
 	Snapshot snapshot.Snapshot
 	// Instances are those that the targets lead to, and those that GivenNodes selects.
@@ -45,7 +45,7 @@ type Input struct {
 // StoredEntry finds the stored spec's entry for the balancer: the one that is it, or that replaces a Classic one.
 func (in Input) StoredEntry() (spec.LoadBalancer, bool) {
 	for _, b := range in.Stored.LoadBalancers {
-		if in.Live != nil && cmp.Or(b.AWSName, in.Cluster.Balancer(b.Name)) == in.Live.Name ||
+		if in.Live != nil && balancer.AWSName(in.Cluster, b) == in.Live.Name ||
 			in.Classic != nil && b.Replaces != nil && b.Replaces.Classic == in.Classic.Name {
 			return b, true
 		}

@@ -11,7 +11,7 @@ import (
 
 // external checks someone else's pool, and the balancer in front of it.
 func (c *checker) external(pool snapshot.Pool) {
-	id := resource.Parse(pool.String())
+	id := pool.Resource()
 	if c.check("targets", id).brokenByFinding(id, finding.ExternalMissing, finding.ConsentMissing) {
 		return
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/spec"
 )
 
 // Input is what was read, and what to keep of it.
@@ -89,7 +90,8 @@ func changedLines(before, after string) []string {
 		if text == "" {
 			return nil
 		}
-		return []byte(strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "\n") + "\n")
+		decoded, _ := spec.Read(strings.NewReader(text)) // Parameter Store holds only short UTF-8 text
+		return []byte(strings.TrimRight(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\n") + "\n")
 	}
 	const headingLines = 3
 	lines := strings.Split(strings.TrimSuffix(string(diff.Diff("", whole(before), "", whole(after))), "\n"), "\n")
