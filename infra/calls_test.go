@@ -45,6 +45,7 @@ func TestAnOperatorMayMakeExactlyTheCallsInTheCode(t *testing.T) {
 		}
 	}
 	delete(called, "route53:ListHostedZones") // adopt searches the zones that the stack does not grant, if the caller's own rights allow
+	called["sts:AssumeRole"] = true           // through stscreds
 	if diff := cmp.Diff(called, granted); diff != "" {
 		t.Errorf("-called +granted:\n%s", diff)
 	}

@@ -98,5 +98,5 @@ func TestRecordsAreListedFromTheNameWithItsFinalDotAndWeightedOnesAreFound(t *te
 	check(t, sets, []snapshot.RecordSet{{Type: "A"}})
 	pointers, err := c.pointers(t.Context(), "Z1")
 	check(t, err, nil)
-	check(t, pointers, []snapshot.Pointer{{Record: record, Target: "old.elb.amazonaws.com", Routed: true}})
+	check(t, pointers, []snapshot.Pointer{{Record: record, Type: "A", Target: "old.elb.amazonaws.com", Routed: true}})
 }
