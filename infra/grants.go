@@ -26,7 +26,7 @@ var anything = []string{"*"}
 
 // grants lists every permission of a deployment. docs/security.md is held to it.
 func grants(s settings) []grant {
-	return slices.Concat(storeGrants(s), readGrants(), ownedGrants(s), offeredGrants(s), recordGrants(s, s.HostedZones), stepGrants(s), lastCopyGrants(s), taggingGrants(s), onCallGrants(s), indirectGrants(s))
+	return slices.Concat(storeGrants(s), readGrants(), ownedGrants(s), offeredGrants(s), recordGrants(s, s.HostedZones), stepGrants(s), lastCopyGrants(s), taggingGrants(s), rollGrants(s), onCallGrants(s), indirectGrants(s))
 }
 
 // do turns a service and its actions, with spaces between them, into IAM's service:Action.

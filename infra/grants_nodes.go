@@ -27,3 +27,19 @@ func lastCopyGrants(s settings) []grant {
 			why: "See that those snapshots are complete"},
 	}
 }
+
+// rollGrants let an operator replace the nodes of a group that has the consent tag.
+func rollGrants(s settings) []grant {
+	// Only Auto Scaling can use these, so an operator can't launch an instance or pass a role by any call of their own.
+	viaAutoScaling := equals("aws:CalledViaLast", "autoscaling.amazonaws.com")
+	const dryRun = "`roll --launch-template-version`: Auto Scaling tries the version as the caller, in a dry run"
+	return []grant{
+		{to: operator, actions: do("ec2", "DescribeLaunchTemplateVersions"), on: anything,
+			why: "`roll` sees which nodes are behind their group's launch template"},
+		{to: operator, actions: do("autoscaling", "StartInstanceRefresh CancelInstanceRefresh TerminateInstanceInAutoScalingGroup CompleteLifecycleAction"),
+			on: arns("autoscaling", "autoScalingGroup:*"), when: []condition{equals("aws:ResourceTag/"+names.TagAllow, string(s.deployment))},
+			why: "Replace the nodes of a group with the consent tag: `roll` and `replace`"},
+		{to: operator, actions: do("ec2", "RunInstances CreateTags"), on: anything, when: []condition{viaAutoScaling}, why: dryRun, indirect: true},
+		{to: operator, actions: do("iam", "PassRole"), on: anything, when: []condition{viaAutoScaling, equals("iam:PassedToService", "ec2.amazonaws.com")}, why: dryRun, indirect: true},
+	}
+}

@@ -24,7 +24,7 @@ func (c *Client) ApplyMember(ctx context.Context, action plan.Action) error {
 	case plan.Release:
 		return c.release(ctx, a)
 	case plan.CancelRefresh:
-		return c.cancelRefresh(ctx, a.Group)
+		return c.CancelRefresh(ctx, a.Group)
 	case plan.Heartbeat:
 		return c.heartbeat(ctx, a.LifecycleAction)
 	case plan.RunStep:

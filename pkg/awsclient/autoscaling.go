@@ -67,6 +67,7 @@ func group(in astypes.AutoScalingGroup) snapshot.Group {
 		Subnets:   distinct(convert(strings.Split(aws.ToString(in.VPCZoneIdentifier), ","), strings.TrimSpace)),
 		ELBHealth: strings.Contains(aws.ToString(in.HealthCheckType), "ELB"),
 		Desired:   int(aws.ToInt32(in.DesiredCapacity)), MemberZones: map[string]string{},
+		Template: template(templateIn(in.LaunchTemplate, in.MixedInstancesPolicy), in.LaunchConfigurationName), MemberTemplates: map[string]snapshot.Template{},
 	}
 	if policy := in.InstanceLifecyclePolicy; policy != nil && policy.RetentionTriggers != nil {
 		g.Retains = policy.RetentionTriggers.TerminateHookAbandon == astypes.RetentionActionRetain
@@ -85,6 +86,7 @@ func addMembers(g snapshot.Group, instances []astypes.Instance) {
 	for _, i := range instances {
 		g.Members[aws.ToString(i.InstanceId)] = snapshot.Lifecycle(i.LifecycleState)
 		g.MemberZones[aws.ToString(i.InstanceId)] = aws.ToString(i.AvailabilityZone)
+		g.MemberTemplates[aws.ToString(i.InstanceId)] = template(i.LaunchTemplate, i.LaunchConfigurationName)
 	}
 }
 

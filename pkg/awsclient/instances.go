@@ -99,6 +99,7 @@ func instance(in ec2types.Instance) snapshot.Instance {
 	out := snapshot.Instance{
 		ID: aws.ToString(in.InstanceId), Launched: aws.ToTime(in.LaunchTime), VPC: aws.ToString(in.VpcId), Tags: ec2Tags(in.Tags),
 		IPv4: aws.ToString(in.PrivateIpAddress), IPv6: plainAddress(in.Ipv6Address), PublicIPv4: aws.ToString(in.PublicIpAddress),
+		Image:          aws.ToString(in.ImageId),
 		SecurityGroups: convert(in.SecurityGroups, func(g ec2types.GroupIdentifier) string { return aws.ToString(g.GroupId) }),
 	}
 	for _, nic := range in.NetworkInterfaces {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/cli/adopt"
 	"github.com/fairlead/fairlead/pkg/cli/follow"
+	"github.com/fairlead/fairlead/pkg/cli/roll"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reconcile"
@@ -187,7 +188,7 @@ func (t target) conclude(r applied, err error) error {
 	if !t.json() {
 		if r.Status != nil && !r.Status.Checked.IsZero() && r.Outcome != follow.Finished {
 			t.out.Line("")
-			printStatus(t.out, *r.Status, time.Now())
+			printStatus(t.out, roll.View{Status: *r.Status, Now: time.Now()})
 			t.out.Line("")
 		}
 		switch {

@@ -133,6 +133,7 @@ func (a *app) commands() *cobra.Command {
 		}
 	}
 	group("Change a cluster", a.planCommand(), a.applyCommand(), a.approveCommand(), a.allowCommand(), a.rollbackCommand(), a.drainCommand(), a.undrainCommand())
+	group("Replace nodes", a.rollCommand(), a.replaceCommand())
 	group("Look at a cluster", a.statusCommand(), a.doctorCommand(), a.historyCommand(), a.getCommand(), a.waitCommand())
 	group("Try the installed stack", a.selftestCommand())
 	group("Take over or leave", a.adoptCommand(), a.releaseCommand(), a.destroyCommand())

@@ -34,6 +34,8 @@ type operator struct {
 	stdin    io.Reader
 	typing   bool
 	terminal bool
+	// ctx, if set, is that of each run, which a test can end as Ctrl-C would.
+	ctx context.Context
 }
 
 // readOnly are the commands that the reader's policy must be enough for.
@@ -65,7 +67,7 @@ func (o *operator) run(args ...string) result {
 		caller = "cli/reader"
 	}
 	var stdout, stderr strings.Builder
-	code := run(o.T.Context(), args, environment{
+	code := run(cmp.Or(o.ctx, o.T.Context()), args, environment{
 		stdin: cmp.Or(o.stdin, io.Reader(strings.NewReader(""))), stdout: &stdout, stderr: &stderr,
 		stdinTerminal: o.typing, stdoutTerminal: o.terminal, stderrTerminal: o.terminal,
 		getenv: func(key string) string { return o.env[key] }, machine: o.machine,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/pkg/cli/follow"
+	"github.com/fairlead/fairlead/pkg/cli/roll"
 	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/reconcile"
@@ -24,10 +26,37 @@ type fleetStatus struct {
 	Clusters []reconcile.Status `json:"clusters"`
 }
 
+// clusterStatus is one cluster's status, with the latest instance refresh of each group that has had one.
+type clusterStatus struct {
+	reconcile.Status
+	Refreshes []refreshStatus `json:"refreshes"`
+}
+
+type refreshStatus struct {
+	Group   string    `json:"group"`
+	ID      string    `json:"id"`
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason,omitempty"`
+	Percent int       `json:"percent"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+func statusOf(v roll.View) clusterStatus {
+	s := clusterStatus{v.Status, []refreshStatus{}}
+	for _, g := range v.Live {
+		if r := g.Refresh.Value; r.ID != "" {
+			s.Refreshes = append(s.Refreshes, refreshStatus{g.Name, r.ID, r.Status, r.Reason, r.Percent, r.Started, r.Ended})
+		}
+	}
+	return s
+}
+
 func (a *app) statusCommand() *cobra.Command {
+	var watch bool
 	cmd := a.onCluster(&cobra.Command{
 		Use: "status [CLUSTER]", Short: "Show a cluster as Fairlead last saw it, or a line for each cluster",
-		Example: "  fairlead status\n  fairlead status prod -o json",
+		Example: "  fairlead status\n  fairlead status prod -o json\n  fairlead status prod --watch",
 	}, func(ctx context.Context, t target) error {
 		s, err := t.status(ctx)
 		if err != nil {
@@ -36,21 +65,40 @@ func (a *app) statusCommand() *cobra.Command {
 		if stored, err := t.specs(ctx); err != nil {
 			return err
 		} else if stored.none() && (s.Checked.IsZero() || s.Finished) {
-			return t.noSpec()
+			return t.noSuchCluster(ctx)
+		}
+		if watch {
+			return t.watchStatus(ctx)
+		}
+		v, err := t.viewOf(ctx, s)
+		if err != nil { // the stored status is worth most when AWS is failing
+			a.err.Wrap(term.Yellow, "warning: ", "instance refreshes are not shown: "+err.Error())
 		}
 		if !a.json() {
-			printStatus(a.out, s, time.Now())
+			printStatus(a.out, v)
 		}
-		return emit(a, s)
+		return emit(a, statusOf(v))
 	})
+	cmd.Flags().BoolVar(&watch, "watch", false, "show the nodes as they change, until Ctrl-C")
 	one := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			return one(cmd, args)
+		} else if watch {
+			return misuse(cmd, "--watch needs a CLUSTER")
 		}
 		return a.everyStatus(cmd.Context())
 	}
 	return cmd
+}
+
+// watchStatus ends with Ctrl-C, which is no failure. Under -o json it then prints the last status.
+func (t target) watchStatus(ctx context.Context) error {
+	v, err := t.watch(ctx, t.report(), math.MaxInt64, func(v roll.View) (string, error) { return cmp.Or(v.Unsettled(), "a change"), nil })
+	if ctx.Err() == nil {
+		return err
+	}
+	return emit(t.app, statusOf(v))
 }
 
 func (a *app) everyStatus(ctx context.Context) error {
@@ -97,7 +145,8 @@ func statusRow(s reconcile.Status, now time.Time) term.Row {
 	return term.NewRow(colour, s.Cluster, verdict, healthy, state, countFindings(s.Findings), term.Roughly(now.Sub(s.Checked))+" ago")
 }
 
-func printStatus(out *term.Screen, s reconcile.Status, now time.Time) {
+func printStatus(out *term.Screen, v roll.View) {
+	s, now := v.Status, v.Now
 	if s.Checked.IsZero() {
 		out.Paint(term.Yellow, "Cluster %s: no pass has checked it yet.", s.Cluster)
 		return
@@ -106,6 +155,9 @@ func printStatus(out *term.Screen, s reconcile.Status, now time.Time) {
 	out.Wrap(term.Bold, "State: ", fmt.Sprintf("%s. Checked %s ago.", headline(s), term.Roughly(now.Sub(s.Checked))))
 	if follow.Stale(s, now) && !s.Finished {
 		out.Wrap(term.Red, "", "That is too long ago: sweeps have stopped, and what follows may no longer be true.")
+	}
+	for _, line := range v.Refreshes() {
+		out.Wrap(term.Yellow, "", line)
 	}
 	for _, b := range s.Balancers {
 		out.Line("")
@@ -151,6 +203,10 @@ func printNodes(out *term.Screen, c node.Capacity, nodes []follow.NodeStatus, no
 			colour = term.Yellow
 		}
 		out.Paint(colour, "  %s  %s  %s", n.ID, cmp.Or(n.Zone, "-"), n.State)
+		out.Wrap(term.Dim, "      ", nodeDetails(n.Node, now))
+		if n.HealthReason != "" {
+			out.Wrap(term.Red, "      ", "it fails its health check: "+n.HealthReason)
+		}
 		for _, w := range n.Waits {
 			out.Wrap(term.Plain, "      ", "waits for "+w.For)
 			if !w.Until.IsZero() {
@@ -158,6 +214,21 @@ func printNodes(out *term.Screen, c node.Capacity, nodes []follow.NodeStatus, no
 			}
 		}
 	}
+}
+
+func nodeDetails(n reconcile.Node, now time.Time) string {
+	var details []string
+	add := func(known bool, text string) {
+		if known {
+			details = append(details, text)
+		}
+	}
+	add(n.Address != "", n.Address)
+	add(!n.Launched.IsZero(), term.Roughly(now.Sub(n.Launched))+" old")
+	add(n.Image != "", n.Image)
+	add(n.TemplateVersion != "", "version "+n.TemplateVersion)
+	add(n.Etcd != "", "etcd: "+string(n.Etcd))
+	return strings.Join(details, ", ")
 }
 
 func headline(s reconcile.Status) string {

@@ -27,23 +27,24 @@ func (a *app) waitCommand() *cobra.Command {
 	var condition, only string
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use: "wait CLUSTER --for endpoint|ready|serving|gone", Short: "Wait for a cluster, in Terraform or a script",
+		Use: "wait CLUSTER --for endpoint|ready|serving|settled|gone", Short: "Wait for a cluster, in Terraform or a script",
 		Long: "endpoint: each balancer's DNS name is published. The names are printed, one a line, in the spec's order.\n" +
 			"ready:    the stored spec is in effect, and each listener and external pool has a healthy node.\n" +
 			"serving:  that, and every record, balancer and security group on the way lets clients through.\n" +
+			"settled:  no roll is under way, each group has its size, and every node is healthy.\n" +
 			"gone:     a released or absent cluster is no longer Fairlead's.\n" +
 			"Each waits for an edit to be accepted, and fails if the edit is invalid or held.",
 		Example: "  fairlead wait prod --for endpoint --balancer api\n  fairlead wait prod --for ready --timeout 30m",
 	}
-	cmd.Flags().StringVar(&condition, "for", "", "what to wait for: endpoint, ready, serving or gone")
+	cmd.Flags().StringVar(&condition, "for", "", "what to wait for: endpoint, ready, serving, settled or gone")
 	cmd.Flags().StringVar(&only, "balancer", "", "with --for endpoint, only this balancer")
 	cmd.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
-	offerWords(cmd, "for", "endpoint", "ready", "serving", "gone")
+	offerWords(cmd, "for", "endpoint", "ready", "serving", "settled", "gone")
 	return a.onCluster(cmd, func(ctx context.Context, t target) error {
 		w := &waiter{target: t, only: only, endpoints: map[string]string{}}
-		check, known := map[string]func(context.Context, storedSpecs) (term.Progress, error){"endpoint": w.endpoint, "ready": w.until(follow.Ready), "serving": w.until(follow.Serving), "gone": w.gone}[condition]
+		check, known := map[string]func(context.Context, storedSpecs) (term.Progress, error){"endpoint": w.endpoint, "ready": w.until(follow.Ready), "serving": w.until(follow.Serving), "settled": w.settled, "gone": w.gone}[condition]
 		if !known {
-			return misuse(cmd, "--for must be endpoint, ready, serving or gone")
+			return misuse(cmd, "--for must be endpoint, ready, serving, settled or gone")
 		} else if only != "" && condition != "endpoint" {
 			return misuse(cmd, "--balancer goes only with --for endpoint")
 		}
@@ -125,6 +126,14 @@ func (w *waiter) until(condition func(reconcile.Status, store.Parameter, time.Ti
 		}
 		return condition(s, stored.source, time.Now())
 	}
+}
+
+func (w *waiter) settled(ctx context.Context, _ storedSpecs) (term.Progress, error) {
+	v, err := w.view(ctx)
+	if err != nil {
+		return term.Progress{}, err
+	}
+	return term.Progress{Done: v.Unsettled() == "", WaitingFor: v.Unsettled(), Facts: v.Facts()}, nil
 }
 
 func (w *waiter) gone(ctx context.Context, stored storedSpecs) (term.Progress, error) {

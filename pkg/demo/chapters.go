@@ -1,15 +1,18 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/sim"
 )
@@ -22,7 +25,7 @@ const (
 
 var chapters = []chapter{
 	{"Three nodes with stacked etcd get a balancer", firstSpec},
-	{"All three nodes are replaced", roll},
+	{"All three nodes are replaced", replaceAll},
 	{"A mistyped edit is held", mistypedAllow},
 	{"A hand edit is repaired", handEdit},
 	{"A bad spec is refused", badSpec},
@@ -50,11 +53,18 @@ func firstSpec(ctx context.Context, s *stage) error {
 	return nil
 }
 
-func roll(ctx context.Context, s *stage) error {
+func replaceAll(ctx context.Context, s *stage) error {
 	old := s.Members(prod)
-	s.say(byOperator, "starts an instance refresh with AWS's defaults, which terminate first")
+	s.say(byOperator, "starts an instance refresh to a new image, with AWS's defaults: terminate first")
+	s.SetTemplate(prod, func(*sim.Node) {})
 	s.Refresh(prod, sim.TerminateFirst)
-	err := s.until(ctx, prod, "three new healthy nodes", func(status reconcile.Status) bool {
+	err := s.until(ctx, prod, "the second node to drain", func(status reconcile.Status) bool {
+		return slices.ContainsFunc(status.Nodes, func(n reconcile.Node) bool { return n.ID == old[1].ID && n.Phase == node.Draining })
+	})
+	if err = cmp.Or(err, s.showTable(ctx, prod)); err != nil {
+		return err
+	}
+	err = s.until(ctx, prod, "three new healthy nodes", func(status reconcile.Status) bool {
 		return s.sound(status) && !slices.ContainsFunc(old, func(node sim.Instance) bool {
 			now, _ := s.Instance(node.ID)
 			return now.State != "terminated"
@@ -126,6 +136,7 @@ func (s *stage) putBack(ctx context.Context, code finding.Code, before string) e
 	}); err != nil {
 		return err
 	}
+	time.Sleep(time.Second) // the status is stored just before its findings are told
 	if s.Dump() != before {
 		return errors.New("the spec changed the account")
 	}

@@ -54,7 +54,7 @@ func TestTheDemoTellsItsStoryAndEndsWithTheCount(t *testing.T) {
 	rest := out
 	for _, want := range []string{
 		"simulated", "\n1. ", "accepts version 1", "registers node-1", "creates the NLB", "node-1 passes",
-		"\n2. ", "registers node-4", "starts to drain", "node-4 passes", "from etcd", "lets node-4 into service", "terminate: drained",
+		"\n2. ", "registers node-4", "starts to drain", "node-4 passes", "from etcd", "lets node-4 into service", "terminate: drained", "fairlead roll prod", "WAITS FOR", "Draining",
 		"\n3. ", "pages with edit-held", "10.0.0.0/16 is no longer admitted", "nothing changed",
 		"\n4. ", "back to HTTPS /readyz", "registers node-4",
 		"\n5. ", "did you mean crossZone?",
@@ -70,8 +70,8 @@ func TestTheDemoTellsItsStoryAndEndsWithTheCount(t *testing.T) {
 	if !regexp.MustCompile(`: \d{4,} tried, 0 failed\n$`).MatchString(out) {
 		t.Errorf("the last line is not a count of thousands with none failed:\n%s", out)
 	}
-	if lines := strings.Count(out, "\n"); lines > 120 || regexp.MustCompile(`\bi-0|arn:|fl-prod|.{101}`).MatchString(out) {
-		t.Errorf("want at most 120 lines of 100 columns, and no generated name; got %d:\n%s", lines, out)
+	if lines := strings.Count(out, "\n"); lines > 130 || regexp.MustCompile(`\bi-0|arn:|fl-prod|.{101}`).MatchString(out) {
+		t.Errorf("want at most 130 lines of 100 columns, and no generated name; got %d:\n%s", lines, out)
 	}
 }
 

@@ -48,16 +48,23 @@ func (n *narrator) clock(at time.Time) string {
 	return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
 }
 
-// print writes text, with nodes numbered in the order in which they come up.
 func (n *narrator) print(text string) {
+	text = n.shorten(text)
 	n.lock.Lock()
 	defer n.lock.Unlock()
-	fmt.Fprint(n.out, instanceID.ReplaceAllStringFunc(text, func(id string) string {
+	fmt.Fprint(n.out, text)
+}
+
+// shorten numbers the nodes in a text, in the order in which they come up.
+func (n *narrator) shorten(text string) string {
+	n.lock.Lock()
+	defer n.lock.Unlock()
+	return instanceID.ReplaceAllStringFunc(text, func(id string) string {
 		if n.nodes[id] == "" {
 			n.nodes[id] = fmt.Sprint("node-", len(n.nodes)+1)
 		}
 		return n.nodes[id]
-	}))
+	})
 }
 
 func (n *narrator) say(who, format string, args ...any) {

@@ -6,13 +6,18 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
+	"github.com/fairlead/fairlead/pkg/awsclient"
+	"github.com/fairlead/fairlead/pkg/cli/roll"
+	"github.com/fairlead/fairlead/pkg/cli/term"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reconcile"
@@ -146,6 +151,22 @@ func (s *stage) until(ctx context.Context, cluster, what string, done func(recon
 		}
 	}
 	return fmt.Errorf("waited %s in vain for %s", patience, what)
+}
+
+// showTable prints one frame of what fairlead roll shows.
+func (s *stage) showTable(ctx context.Context, cluster string) error {
+	now, err := s.engine.Preview(ctx, cluster, nil)
+	if err != nil {
+		return err
+	}
+	v, err := roll.Read(ctx, awsclient.New(s.operator, names.Default), now.Status)
+	for i, n := range v.Nodes {
+		v.Nodes[i].ID = s.shorten(n.ID) // before the columns are measured
+	}
+	var table strings.Builder
+	v.Print(term.NewScreen(&table, false, os.Getenv))
+	s.say(byOperator, "follows it with fairlead roll %s, which now shows:\n%s", cluster, strings.TrimSpace(table.String()))
+	return err
 }
 
 // sound says that a cluster has nothing to do or to warn of, and that its name leads to its three nodes and no others.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -87,7 +88,9 @@ func (l *look) holdUpRefresh(n *node, hook plan.LifecycleAction, check etcd.Stat
 		d.needsRefresh = true
 		return d, heldItUp || l.Now.Before(h.until)
 	case !refresh.Value.Running:
-		return l.afterCancelledRefresh(n, hook), heldItUp
+		// Someone may cancel the refresh before the node is overdue.
+		launchedByIt := !n.Launched.Before(refresh.Value.Started) && n.Launched.Before(refresh.Value.Ended) && !refresh.Value.Succeeded()
+		return l.afterCancelledRefresh(n, hook), heldItUp || launchedByIt
 	case l.replacesUnhealthyNode(n, refresh.Value):
 		return d, false
 	case l.Now.Sub(since) < l.LaunchTimeout:
@@ -132,6 +135,13 @@ func (l *look) afterCancelledRefresh(n *node, hook plan.LifecycleAction) decisio
 
 // launchHookOfLeavingNode releases the launch hook of an instance that will not be a target.
 func (l *look) launchHookOfLeavingNode(n *node, hook plan.LifecycleAction) decision {
+	// Let in, a bad node would count as a successor, and its group would end a good node for it.
+	_, drained := n.Tags[names.TagExclude]
+	if was := n.record.Waiting.For; drained && n.record.Served == NeverServed && (was == Health || was == RefreshCancel) {
+		d := doing(plan.Release{LifecycleAction: hook, Abandon: true, Why: "it was drained by hand before it had served"})
+		d.waitsFor = was // so that a call which fails is made again
+		return d
+	}
 	since := n.record.LaunchHook.Since
 	h := hold{text: "it to drain", until: since.Add(l.LaunchTimeout), lookAgain: slowLook, letExpire: !l.canTime()}
 	// An instance for a warm pool is stopped once it is released. It is a target if it has taken a dead node's address.

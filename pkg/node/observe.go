@@ -99,7 +99,7 @@ func (l *look) observeListed(n *node) {
 	switch {
 	case n.InAPI(snapshot.Healthy):
 		r.UnhealthySince = time.Time{}
-	case n.InAPI(snapshot.Unhealthy) && !n.unhealthy() && l.HasServed:
+	case n.InAPI(snapshot.Unhealthy) && (!n.unhealthy() || l.awaitsOldVolume(n)) && l.HasServed:
 		r.UnhealthySince = inSeconds(l.Now)
 	}
 	if !n.SpotNotice {
@@ -109,6 +109,13 @@ func (l *look) observeListed(n *node) {
 	if r.DrainStarted.IsZero() && n.Leaving != "" && n.Power != snapshot.NotRunning && l.drainsAnywhere(n) {
 		r.DrainStarted = inSeconds(l.Now)
 	}
+}
+
+// awaitsOldVolume reports whether a successor can't be expected to serve yet, because its group's old node has not ended.
+// Its time as unhealthy then starts again, at most once a minute so that the record is not written at each look.
+func (l *look) awaitsOldVolume(n *node) bool {
+	return l.LastNodeHold == 0 && n.record.Served == NeverServed && l.Now.Sub(n.record.UnhealthySince) >= time.Minute &&
+		l.Group(n.Group).Count(snapshot.Lifecycle.Terminating) > 0
 }
 
 // isBackWithoutData reports whether an instance is starting a new life under its old id: from a warm pool, or with a new root volume.

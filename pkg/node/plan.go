@@ -169,8 +169,12 @@ func (l *look) incidentFindings(n *node, i Incident) []finding.Finding {
 		return nil
 	}
 	f := finding.New(i.Code, n.Resource(), "%s", i.Cause)
-	if i.Code == finding.RefreshCancelled && len(l.etcd.Unknown) > 0 {
-		f.Remedy = l.stallRemedy() + "; then start another instance refresh"
+	if i.Code == finding.RefreshCancelled {
+		mend := "mend the image or the launch template"
+		if len(l.etcd.Unknown) > 0 {
+			mend = l.stallRemedy()
+		}
+		f.Remedy = mend + "; then run: " + l.Cluster.Command("roll")
 	}
 	return []finding.Finding{f}
 }

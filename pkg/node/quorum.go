@@ -35,3 +35,22 @@ func (n *node) staysUp() bool {
 	ending := n.record.Phase == Gone || n.record.Phase.terminating() && !n.isBlocked() || n.SpotNotice
 	return n.Power == snapshot.Running && !n.unhealthy() && !ending && n.record.Member.State != etcd.NotVoting
 }
+
+// WhyNotReplace says why an operator may not have a node's group end it. It is empty if nothing is against that.
+func (r Result) WhyNotReplace(id string) string {
+	for _, n := range r.look.where(func(n *node) bool { return n.ID == id }) {
+		return r.look.whyNotReplace(n)
+	}
+	return "it is not one of the cluster's nodes"
+}
+
+// whyNotReplace lets a node that has never served go, since its terminate hook holds it for as long as the quorum needs its member.
+func (l *look) whyNotReplace(n *node) string {
+	switch {
+	case n.Lifecycle == "":
+		return "it is in no Auto Scaling group, so nothing would launch a successor"
+	case n.record.Served != NeverServed && l.quorumNeeds(n):
+		return "etcd would lose its quorum: the other members that are healthy and staying are not a majority"
+	}
+	return ""
+}

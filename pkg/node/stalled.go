@@ -33,13 +33,12 @@ func (l *look) stallRemedy() string {
 	return "mend the image or the nodes that are not healthy; if a successor needs the old node's volume, set nodes.lastNodeHold: 0"
 }
 
-// mendOrReplace is safe whatever etcd's state, since the node goes through the terminate hook.
+// mendOrReplace offers fairlead replace, unless that command would refuse.
 func (l *look) mendOrReplace(n *node) string {
-	if n.Group == "" {
+	if l.whyNotReplace(n) != "" {
 		return "mend its API server"
 	}
-	return "mend its API server, or replace it with: " +
-		names.Shell("aws", "autoscaling", "terminate-instance-in-auto-scaling-group", "--instance-id", n.ID, "--no-should-decrement-desired-capacity")
+	return "mend its API server, or replace it with: " + l.Cluster.Command("replace", n.ID)
 }
 
 // orForce offers the command that lets a node go at once, unless that could end etcd's quorum or leave the API with no node.

@@ -38,6 +38,8 @@ type Preview struct {
 	Waiting   []plan.Wait
 	Findings  []finding.Finding
 	Balancers []balancer.Summary
+	// Status is what the pass would store before it acted.
+	Status Status
 	// LostMajority says how etcd has lost its majority, if it has.
 	LostMajority string
 	// Failures are the reads that failed. The table's is not among them: a preview can do without it.
@@ -71,6 +73,9 @@ func (e *Engine) Preview(ctx context.Context, cluster string, text []byte) (Prev
 	p.tableErr = nil
 	status := p.status(l)
 	preview := Preview{Input: l.input, Previous: p.acceptedSpec(), Waiting: status.Waiting, Findings: status.Findings, Balancers: status.Balancers, Failures: l.failures}
+	verdict := p.judge(l)
+	status.Verdict, status.VerdictReason = verdict.Verdict, verdict.Reason
+	preview.Status = status.Status
 	preview.LostMajority = p.servingInput(l).LostMajority()
 	for _, a := range l.actions() {
 		preview.Changes = append(preview.Changes, a.Change())

@@ -47,6 +47,8 @@ type Status struct {
 	// Nodes is empty, and Capacity is left out, if the Auto Scaling groups could not be read.
 	Nodes    []Node        `json:"nodes,omitzero"`
 	Capacity node.Capacity `json:"capacity,omitzero"`
+	// Groups are the names of the selected Auto Scaling groups.
+	Groups []string `json:"groups,omitempty"`
 }
 
 // External is someone else's target group or Classic balancer, and its targets.
@@ -137,7 +139,7 @@ func (s statusItem) normalized() statusItem {
 func (p *pass) status(l look) statusItem {
 	s := statusItem{Status: Status{
 		Cluster: p.Name, Checked: time.Now().UTC(), State: p.spec.State, Spec: p.spec.revision, Seen: p.source.Revision,
-		Ready: l.balancers.Serving, Balancers: l.balancers.Summaries, Nodes: l.nodes(), Capacity: l.plan.Capacity,
+		Ready: l.balancers.Serving, Balancers: l.balancers.Summaries, Nodes: l.nodes(), Capacity: l.plan.Capacity, Groups: l.groupNames(),
 		Waiting: slices.Concat(l.plan.Waiting, l.groups.Waiting, l.balancers.Waiting), Findings: p.findings(l),
 	}}
 	for _, pool := range l.Snapshot.Pools {

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ func (w *World) serveGroups() {
 	serve(w, w.describeGroupInstances)
 	serve(w, w.describeWarmPool)
 	serve(w, w.setInstanceHealth)
+	serve(w, w.terminateInGroup)
 	w.serveRefreshes()
 	serve(w, func(_ *Call, in *autoscaling.CreateOrUpdateTagsInput) (*autoscaling.CreateOrUpdateTagsOutput, error) {
 		return &autoscaling.CreateOrUpdateTagsOutput{}, w.editGroupTags(in.Tags, func(g *group, t astypes.Tag) error {
@@ -100,6 +102,8 @@ func (g *group) describe() astypes.AutoScalingGroup {
 			return astypes.TagDescription{Key: k, Value: v, ResourceId: new(g.Name), ResourceType: new("auto-scaling-group"), PropagateAtLaunch: new(ok && atLaunch == *v)}
 		}),
 	}
+	launches := g.configuration(g.TemplateVersion)
+	out.LaunchTemplate, out.MixedInstancesPolicy = launches.LaunchTemplate, launches.MixedInstancesPolicy
 	onAbandon := astypes.RetentionActionTerminate
 	if g.Retain {
 		onAbandon = astypes.RetentionActionRetain
@@ -134,7 +138,7 @@ func (g *group) describeMembers(asOf time.Time, warm bool) (out []astypes.Instan
 		if state := i.lifecycle.at(asOf); state != "" && strings.HasPrefix(state, "Warmed:") == warm {
 			out = append(out, astypes.Instance{
 				InstanceId: new(i.id), AvailabilityZone: new(i.subnet.Zone), LifecycleState: astypes.LifecycleState(state),
-				HealthStatus: new("Healthy"), ProtectedFromScaleIn: new(false),
+				HealthStatus: new("Healthy"), ProtectedFromScaleIn: new(false), LaunchTemplate: g.template(strconv.Itoa(i.version)),
 			})
 		}
 	}

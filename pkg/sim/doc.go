@@ -32,7 +32,7 @@
 //     AddElasticIP, AddHostedZone, AddVPC, AddDocument, Deploy, Restrict. Balancers, target
 //     groups, records, rules, tags and parameters go through the SDK, with Config.
 //   - Disturb: Scale, Refresh, RefreshInBatches, Replace, Retire, Standby, Resume, Detach,
-//     DeleteGroup and SetTemplate through a group; Terminate, Stop, Start, Interrupt, SetNode,
+//     DeleteGroup, SetTemplate and AddTemplateVersion through a group; Terminate, Stop, Start, Interrupt, SetNode,
 //     FailZone and RestoreZone past it.
 //   - Break: Set (rates of [Faults], [Limits], [Facts], [Timings]) and Intercept (a
 //     scripted [Fault]); on a [Deployment], Stop, Start, Invoke, Deliver and EmptyTable.

@@ -14,6 +14,7 @@ var stateCodes = map[string]int32{pending: 0, running: 16, shuttingDown: 32, ter
 
 func (w *World) serveInstances() {
 	serve(w, w.describeInstances)
+	serve(w, w.describeTemplateVersions)
 	serve(w, w.createTags)
 	serve(w, w.deleteTags)
 }
@@ -74,7 +75,7 @@ func (w *World) describeInstances(c *Call, in *ec2.DescribeInstancesInput) (*ec2
 
 func (i *instance) describe(state string, networked bool) ec2types.Instance {
 	out := ec2types.Instance{
-		InstanceId: new(i.id), LaunchTime: new(i.launched), Tags: ec2Tags(i.node.Tags),
+		InstanceId: new(i.id), ImageId: new(i.image()), LaunchTime: new(i.launched), Tags: ec2Tags(i.node.Tags),
 		State:     &ec2types.InstanceState{Name: ec2types.InstanceStateName(state), Code: new(stateCodes[state])},
 		Placement: &ec2types.Placement{AvailabilityZone: new(i.subnet.Zone)},
 	}

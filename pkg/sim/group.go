@@ -18,6 +18,10 @@ type Group struct {
 	// Node is what each launch runs. IPs are the addresses of its next launches, in order.
 	Node Node
 	IPs  []string
+	// TemplateVersion is the version of its launch template that it uses: a number or $Latest. Default: 1.
+	TemplateVersion string
+	// MixedInstances means that it names the template within a mixed instances policy.
+	MixedInstances bool
 	// ELBHealth is health check type ELB: a node that an attached balancer finds unhealthy after Grace is replaced.
 	ELBHealth bool
 	Grace     time.Duration
@@ -36,6 +40,7 @@ type group struct {
 	Group
 	arn       string
 	subnets   []*subnet
+	versions  []Node      // of its launch template
 	members   []*instance // oldest first, with those that have only just left
 	refresh   *refresh    // the one under way
 	refreshes []*refresh
@@ -56,7 +61,7 @@ func (w *World) AddGroup(spec Group) []string {
 	}
 	g := &group{Group: spec.clone(), subnets: each(spec.Subnets, w.subnets.must)}
 	g.arn = arn("autoscaling", "autoScalingGroup:"+w.serial(g.Name).uuid()+":autoScalingGroupName/"+g.Name)
-	g.Max = cmp.Or(g.Max, 100)
+	g.Max, g.TemplateVersion, g.versions = cmp.Or(g.Max, 100), cmp.Or(g.TemplateVersion, "1"), []Node{g.Node.clone()}
 	if len(g.subnets) == 0 {
 		if len(g.Zones) == 0 {
 			g.Zones = []string{ZoneA, ZoneB, ZoneC}
@@ -93,8 +98,9 @@ func (w *World) newMember(g *group) *instance {
 	if len(g.IPs) > 0 {
 		ip, g.IPs = g.IPs[0], g.IPs[1:]
 	}
-	i := w.newInstance(g.Name, g.Node, emptiest, ip)
-	i.group, i.node.Tags[groupNameTag] = g, g.Name
+	node, version := g.nextLaunch()
+	i := w.newInstance(g.Name, node, emptiest, ip)
+	i.group, i.version, i.node.Tags[groupNameTag] = g, version, g.Name
 	g.members, w.launchedBy[g.Name] = append(g.members, i), append(w.launchedBy[g.Name], i)
 	return i
 }
@@ -180,12 +186,6 @@ func (w *World) Scale(name string, size int) {
 	g.Size, g.Max = size, max(g.Max, size)
 	w.note("group", name, "desired capacity %d", size)
 	w.resize(g)
-}
-
-// SetTemplate changes what a group's later launches run. The change must not call the world.
-func (w *World) SetTemplate(name string, change func(*Node)) {
-	defer w.lock()()
-	change(&w.groups.must(name).Node)
 }
 
 // DeleteGroup force-deletes a group: its instances are terminated, and no hook fires.

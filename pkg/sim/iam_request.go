@@ -210,8 +210,19 @@ func (w *World) groupRequests(r request, input any) []request {
 		return each(in.Tags, tag)
 	case *autoscaling.DeleteTagsInput:
 		return each(in.Tags, tag)
-	case *autoscaling.SetInstanceHealthInput:
-		return []request{on(r, value(value(w.instances.get(value(in.InstanceId))).group).Name)}
+	case *autoscaling.SetInstanceHealthInput, *autoscaling.TerminateInstanceInAutoScalingGroupInput:
+		return []request{on(r, value(value(w.instances.get(named(input, "InstanceId"))).group).Name)}
+	case *autoscaling.StartInstanceRefreshInput:
+		if in.DesiredConfiguration != nil {
+			// Auto Scaling tries the template as the caller, in a dry run. IAM documents aws:CalledViaLast for such calls in general, not for this one.
+			via := r.with("aws:CalledViaLast", "autoscaling.amazonaws.com")
+			return []request{
+				on(r, value(in.AutoScalingGroupName)),
+				{"ec2:RunInstances", arn("ec2", "instance/*"), via.keys},
+				{"ec2:CreateTags", arn("ec2", "instance/*"), via.with("ec2:CreateAction", "RunInstances").keys},
+				{"iam:PassRole", "arn:aws:iam::" + Account + ":role/node", via.with("iam:PassedToService", "ec2.amazonaws.com").keys},
+			}
+		}
 	}
 	return []request{on(r, named(input, "AutoScalingGroupName"))}
 }

@@ -55,6 +55,8 @@ type Instance struct {
 	ID, Zone, Subnet, IP, IPv6 string
 	// State is EC2's. Lifecycle is its Group's word, such as Terminating:Wait.
 	State, Group, Lifecycle string
+	// TemplateVersion is the version of its group's launch template that it runs.
+	TemplateVersion int
 	// Serving says that it runs, has booted and is not sick.
 	Serving bool
 	// SpotNotice is when it got one.
@@ -74,6 +76,7 @@ type instance struct {
 	hasVolume            bool
 
 	group     *group
+	version   int             // of the group's launch template
 	lifecycle history[string] // empty outside the group
 	// generation counts lifecycle changes, so that a step planned before one is dropped.
 	generation int

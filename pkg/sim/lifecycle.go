@@ -160,7 +160,8 @@ func (w *World) replaceRootVolume(i *instance) {
 	w.afterStep(i, w.deregisterMember(i), func() {
 		w.waitForHooks(i, "ReplacingRootVolume", p, func(bool) {
 			if i.state.latest() == running {
-				i.booted, i.node.Sick = false, i.group.Node.Sick // the new volume is from the group's present image
+				node, version := i.group.nextLaunch()
+				i.booted, i.node.Sick, i.version = false, node.Sick, version // the new volume is from the group's present image
 				i.boots++
 				w.note("instance", i.id, "reboots on a new root volume")
 				w.updateInstanceHealth(i)

@@ -38,9 +38,12 @@ type refresh struct {
 	status      history[astypes.InstanceRefreshStatus]
 	ended       time.Time
 	cancelledBy string
-	total       int
+	total, done int
 	left        []*instance // not yet replaced, in the order in which they will be
 	steps       int
+	// desired is the template version of its desired configuration, if it has one.
+	desired string
+	warmup  Span
 }
 
 // Refresh starts to replace a group's nodes, one at a time. It returns false if a refresh is under way.
@@ -54,13 +57,48 @@ func (w *World) RefreshInBatches(name string, s Strategy, batchSize int) bool {
 	if g.refresh != nil {
 		return false
 	}
-	r := &refresh{id: w.serial("refresh").uuid(), strategy: s, batchSize: batchSize, left: g.active(), total: len(g.active())}
+	w.beginRefresh(g, &refresh{strategy: s, batchSize: batchSize, left: g.active(), warmup: w.set.Timings.Warmup})
+	return true
+}
+
+func (w *World) beginRefresh(g *group, r *refresh) {
+	r.id, r.total = w.serial("refresh").uuid(), len(r.left)
 	r.status.set(w.now, astypes.InstanceRefreshStatusInProgress)
 	g.refresh, g.refreshes = r, append(g.refreshes, r)
-	w.note("group", name, "instance refresh started (%s, %d at a time)", s, batchSize)
+	w.note("group", g.Name, "instance refresh started (%s, %d at a time)", r.strategy, r.batchSize)
 	w.recordProgress(g)
 	w.advanceRefresh(g)
-	return true
+}
+
+// startInstanceRefresh turns the healthy percentages into an order and a batch size. Both bounds round up.
+func (w *World) startInstanceRefresh(_ *Call, in *autoscaling.StartInstanceRefreshInput) (*autoscaling.StartInstanceRefreshOutput, error) {
+	g, err := w.findGroup(in.AutoScalingGroupName)
+	if err != nil {
+		return nil, err
+	}
+	prefer := value(in.Preferences)
+	least, most := int(valueOr(prefer.MinHealthyPercentage, 90)), int(valueOr(prefer.MaxHealthyPercentage, 100))
+	desired, err := g.desiredVersion(in.DesiredConfiguration)
+	if err = cmp.Or(err, inRange("minHealthyPercentage", prefer.MinHealthyPercentage, 0, 100), inRange("maxHealthyPercentage", prefer.MaxHealthyPercentage, 100, 200),
+		unless(prefer.MaxHealthyPercentage == nil || prefer.MinHealthyPercentage != nil && most-least <= 100, "MaxHealthyPercentage needs a MinHealthyPercentage within 100 of it")); err != nil {
+		return nil, err
+	}
+	if g.refresh != nil {
+		return nil, typed[astypes.InstanceRefreshInProgressFault]("An Instance Refresh is already in progress and blocks the execution of this Instance Refresh.")
+	}
+	below, above := g.Size-(g.Size*least+99)/100, (g.Size*most+99)/100-g.Size
+	r := &refresh{strategy: TerminateFirst, batchSize: max(below, 1), desired: desired, warmup: w.set.Timings.Warmup}
+	if above > 0 || below == 0 && prefer.MaxHealthyPercentage != nil {
+		r.strategy, r.batchSize = LaunchFirst, max(above, 1)
+	}
+	if prefer.InstanceWarmup != nil {
+		r.warmup = Span{w.seconds(*prefer.InstanceWarmup), w.seconds(*prefer.InstanceWarmup)}
+	}
+	r.left = where(g.active(), func(i *instance) bool {
+		return !value(prefer.SkipMatching) || i.version != g.versionNumber(cmp.Or(desired, g.TemplateVersion))
+	})
+	w.beginRefresh(g, r)
+	return &autoscaling.StartInstanceRefreshOutput{InstanceRefreshId: new(r.id)}, nil
 }
 
 // Refreshes lists a group's instance refreshes, oldest first.
@@ -112,13 +150,14 @@ func (w *World) advanceRefresh(g *group) {
 		return
 	}
 	for _, i := range g.active() {
-		if left := i.lifecycle.last().since.Add(dice(w.seed).with(i.id).within(w.set.Timings.Warmup)).Sub(w.now); left > 0 {
+		if left := i.lifecycle.last().since.Add(dice(w.seed).with(i.id).within(r.warmup)).Sub(w.now); left > 0 {
 			w.after(left, func() { w.advanceRefresh(g) })
 			return
 		}
 	}
 	w.recordProgress(g)
 	r.left = where(r.left, func(i *instance) bool { return i.is(inService) })
+	r.done = r.total - len(r.left) // a node counts only once its successor is in service and warm
 	switch batch := r.left[:min(cmp.Or(g.surge, r.batchSize), len(r.left))]; {
 	case len(batch) == 0:
 		w.endRefresh(g, astypes.InstanceRefreshStatusSuccessful)
@@ -151,12 +190,16 @@ func (w *World) recordProgress(g *group) {
 }
 
 func (w *World) endRefresh(g *group, status astypes.InstanceRefreshStatus) {
+	if desired := g.refresh.desired; desired != "" && status == astypes.InstanceRefreshStatusSuccessful {
+		g.TemplateVersion, g.Node = desired, g.nodeOf(g.versionNumber(desired))
+	}
 	g.refresh.status.set(w.now, status)
 	g.refresh.ended, g.refresh = w.now, nil
 	w.note("group", g.Name, "instance refresh ended: %s", status)
 }
 
 func (w *World) serveRefreshes() {
+	serve(w, w.startInstanceRefresh)
 	serve(w, w.describeInstanceRefreshes)
 	serve(w, w.cancelInstanceRefresh)
 }
@@ -196,8 +239,11 @@ func (w *World) describeInstanceRefreshes(c *Call, in *autoscaling.DescribeInsta
 	return &autoscaling.DescribeInstanceRefreshesOutput{NextToken: next, InstanceRefreshes: each(found, func(r *refresh) astypes.InstanceRefresh {
 		out := astypes.InstanceRefresh{
 			AutoScalingGroupName: new(g.Name), InstanceRefreshId: new(r.id), Status: r.status.at(c.AsOf), StartTime: new(r.status[0].since),
-			InstancesToUpdate: new(int32(len(r.left))), PercentageComplete: new(int32(100 - 100*len(r.left)/max(r.total, 1))),
+			InstancesToUpdate: new(int32(r.total - r.done)), PercentageComplete: new(int32(100 - 100*(r.total-r.done)/max(r.total, 1))),
 			Strategy: astypes.RefreshStrategyRolling,
+		}
+		if r.desired != "" {
+			out.DesiredConfiguration = g.configuration(r.desired)
 		}
 		if r.strategy == RootVolume {
 			out.Strategy = astypes.RefreshStrategyReplaceRootVolume

@@ -1,6 +1,9 @@
 package sim
 
-import "github.com/aws/aws-sdk-go-v2/service/autoscaling"
+import (
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+)
 
 // replaceUnhealthy is what a group does with an instance that fails a health check. In an account that
 // launches before it terminates, the instance stays in service until its successor is too.
@@ -42,4 +45,24 @@ func (w *World) setInstanceHealth(c *Call, in *autoscaling.SetInstanceHealthInpu
 		}
 	})
 	return &autoscaling.SetInstanceHealthOutput{}, nil
+}
+
+// terminateInGroup refuses an instance that is between two states. AWS does not say which of those it accepts.
+func (w *World) terminateInGroup(c *Call, in *autoscaling.TerminateInstanceInAutoScalingGroupInput) (*autoscaling.TerminateInstanceInAutoScalingGroupOutput, error) {
+	i := w.instances.get(value(in.InstanceId))
+	switch {
+	case i == nil || i.lifecycle.latest() == "" || i.is("Warmed:"):
+		return nil, invalid("Instance Id not found - No managed instance found for instance ID: %s", value(in.InstanceId))
+	case *in.ShouldDecrementDesiredCapacity:
+		return nil, unsimulated("TerminateInstanceInAutoScalingGroup with ShouldDecrementDesiredCapacity")
+	case i.is(retained):
+		w.terminateRetained(i)
+	case i.is(inService, "Standby"):
+		w.takeOutOfService(i, false)
+	default:
+		return nil, typed[astypes.ScalingActivityInProgressFault]("A scaling activity is in progress for %s", i.id)
+	}
+	w.note("group", i.group.Name, "%s was terminated by %s", i.id, c.Caller)
+	w.resize(i.group)
+	return &autoscaling.TerminateInstanceInAutoScalingGroupOutput{}, nil
 }

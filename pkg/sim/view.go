@@ -128,7 +128,7 @@ func (w *World) Members(name string, states ...string) []Instance {
 
 func (i *instance) view() Instance {
 	v := Instance{
-		Node: i.node.clone(), ID: i.id, Zone: i.subnet.Zone, Subnet: i.subnet.id, IP: i.ip.String(), IPv6: addressText(i.ipv6),
+		Node: i.node.clone(), ID: i.id, TemplateVersion: i.version, Zone: i.subnet.Zone, Subnet: i.subnet.id, IP: i.ip.String(), IPv6: addressText(i.ipv6),
 		State: i.state.latest(), Lifecycle: i.lifecycle.latest(), Serving: i.booted && !i.node.Sick, Launched: i.launched, SpotNotice: i.spotNotice,
 	}
 	if v.Lifecycle != "" {

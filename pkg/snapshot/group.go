@@ -31,6 +31,9 @@ type Group struct {
 	MemberZones map[string]string
 	// PassesOnConsent means that it puts its consent tag on the instances that it launches.
 	PassesOnConsent bool
+	// Template is what it launches, and MemberTemplates what its instances were launched from, by id.
+	Template        Template
+	MemberTemplates map[string]Template
 	// Refresh is read only when a plan asks for it.
 	Refresh Known[Refresh]
 }
@@ -74,6 +77,28 @@ type Refresh struct {
 	Started time.Time
 	// OwnTemplate means that it has a DesiredConfiguration, which the group takes only if the refresh succeeds.
 	OwnTemplate bool
+	Template    Template
+	// ID is empty if the group has had no refresh. Status and Reason are AWS's words.
+	ID, Status, Reason string
+	Percent            int
+	Ended              time.Time
+}
+
+// Active reports whether the refresh has yet to end. Until then its group can start no other.
+func (r Refresh) Active() bool {
+	return r.Running || slices.Contains([]string{"Baking", "Cancelling", "RollbackInProgress"}, r.Status)
+}
+
+// Succeeded is false while the refresh is active.
+func (r Refresh) Succeeded() bool { return r.Status == "Successful" }
+
+// Template is a version of a launch template: a number, $Latest or $Default. A launch configuration has only a Name.
+type Template struct{ ID, Name, Version string }
+
+// TemplateVersions are the numbers of a launch template's versions, in rising order.
+type TemplateVersions struct {
+	All     []string
+	Default string
 }
 
 // Hook is a lifecycle hook.

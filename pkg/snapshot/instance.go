@@ -26,6 +26,7 @@ type Instance struct {
 	Power     Power
 	Launched  time.Time
 	Zone, VPC string
+	Image     string
 	// IPv4 and IPv6 are its primary addresses. OtherAddresses are the rest, on any interface.
 	IPv4, IPv6     string
 	OtherAddresses []string

@@ -53,13 +53,15 @@ var layers = map[string][]string{
 
 	// The command.
 	"pkg/sim":          {"events"},
-	"pkg/demo":         {"pkg/sim", "pkg/reconcile"},
+	"pkg/demo":         {"pkg/sim", "pkg/cli/roll"},
 	"pkg/cli/follow":   {"pkg/reconcile", "pkg/cli/term"},
+	"pkg/cli/roll":     {"pkg/cli/follow"},
+	"pkg/cli/live":     {},
 	"pkg/cli/logs":     {},
 	"pkg/cli/probe":    {"pkg/cli/doctor"},
 	"pkg/cli/selftest": {"pkg/reconcile", "pkg/cli/term", "pkg/cli/logs"},
 	"pkg/cli/term":     {"pkg/text"},
-	"pkg/cli":          {"pkg/demo", "pkg/cli/probe", "pkg/cli/adopt", "pkg/cli/follow", "pkg/cli/term", "pkg/cli/history", "pkg/cli/selftest"},
+	"pkg/cli":          {"pkg/demo", "pkg/cli/live", "pkg/cli/probe", "pkg/cli/adopt", "pkg/cli/follow", "pkg/cli/term", "pkg/cli/history", "pkg/cli/selftest"},
 	".":                {"pkg/cli"},
 }
 

@@ -39,3 +39,11 @@ func ParseNodeName(text string) (NodeName, bool) {
 	name.ID = host
 	return name, instanceID.MatchString(host)
 }
+
+// Target is the name as a target's id: the instance id, or else the address.
+func (n NodeName) Target() string {
+	if n.ID != "" {
+		return n.ID
+	}
+	return n.Address.String()
+}

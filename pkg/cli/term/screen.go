@@ -39,6 +39,16 @@ func NewScreen(w io.Writer, terminal bool, getenv func(string) string) *Screen {
 	return &Screen{w: w, terminal: terminal, coloured: terminal && getenv("NO_COLOR") == ""}
 }
 
+// Terminal is where the screen writes, and whether that is a terminal on which lines can be redrawn.
+func (s *Screen) Terminal() (io.Writer, bool) { return s.w, s.terminal }
+
+// Render returns what draw would have printed on the screen.
+func (s *Screen) Render(draw func(*Screen)) string {
+	var text strings.Builder
+	draw(&Screen{w: &text, terminal: s.terminal, coloured: s.coloured})
+	return text.String()
+}
+
 // Line prints one line.
 func (s *Screen) Line(format string, args ...any) { s.Paint(Plain, format, args...) }
 

@@ -384,6 +384,38 @@ principals:
               - "false"
         Effect: Allow
         Resource: arn:aws:ec2:us-east-1:123456789012:instance/*
+      - Action: ec2:DescribeLaunchTemplateVersions
+        Effect: Allow
+        Resource: '*'
+      - Action:
+          - autoscaling:CancelInstanceRefresh
+          - autoscaling:CompleteLifecycleAction
+          - autoscaling:StartInstanceRefresh
+          - autoscaling:TerminateInstanceInAutoScalingGroup
+        Condition:
+          StringEquals:
+            aws:ResourceTag/fairlead:allow:
+              - fairlead
+        Effect: Allow
+        Resource: arn:aws:autoscaling:us-east-1:123456789012:autoScalingGroup:*
+      - Action:
+          - ec2:CreateTags
+          - ec2:RunInstances
+        Condition:
+          StringEquals:
+            aws:CalledViaLast:
+              - autoscaling.amazonaws.com
+        Effect: Allow
+        Resource: '*'
+      - Action: iam:PassRole
+        Condition:
+          StringEquals:
+            aws:CalledViaLast:
+              - autoscaling.amazonaws.com
+            iam:PassedToService:
+              - ec2.amazonaws.com
+        Effect: Allow
+        Resource: '*'
       - Action: ssm:GetParameters
         Effect: Allow
         Resource:
@@ -464,13 +496,16 @@ principals:
         Effect: Allow
         Resource: arn:aws:ec2:us-east-1:*:prefix-list/*
     indirect:
+      ec2:CreateTags: '`roll --launch-template-version`: Auto Scaling tries the version as the caller, in a dry run'
       ec2:DescribeAccountAttributes: ELB reads these as the caller when it registers a node or creates a balancer
       ec2:DescribeAddresses: ELB reads these as the caller when it creates a balancer
       ec2:DescribeClassicLinkInstances: ELB reads this as the caller when it reports on or changes a Classic balancer's nodes
       ec2:DescribeInternetGateways: ELB reads these as the caller when it registers a node or creates a balancer
       ec2:DescribeVpcClassicLink: ELB reads these as the caller when it registers a node or creates a balancer
       ec2:GetSecurityGroupsForVpc: ELB reads these as the caller when it creates a balancer
+      ec2:RunInstances: '`roll --launch-template-version`: Auto Scaling tries the version as the caller, in a dry run'
       iam:CreateServiceLinkedRole: An account's first balancer creates ELB's service-linked role, and only that one is allowed
+      iam:PassRole: '`roll --launch-template-version`: Auto Scaling tries the version as the caller, in a dry run'
   reader:
     statements:
       - Action: ssm:GetParameters
