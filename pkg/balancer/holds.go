@@ -71,6 +71,7 @@ func (h Holds) Starting(action Action, now time.Time) {
 			last, follows := h.Trials[a.Name]
 			h.Trials[a.Name] = Trial{Before: *a.fallback, After: a.New, At: now, Recovering: follows && (last.After != a.New || last.Recovering)}
 		}
+	default: // no other action is remembered
 	}
 }
 
@@ -83,6 +84,7 @@ func (h Holds) Done(action Action, changeID string) {
 		}
 	case Delete:
 		delete(h.Created, a.Resource.String())
+	default: // no other action is remembered
 	}
 }
 
@@ -91,6 +93,7 @@ func (h Holds) Refused(action Action) {
 	switch a := action.(type) {
 	case CreateBalancer, CreateTargetGroup, CreateSecurityGroup:
 		delete(h.Created, a.Change().Resource)
+	default: // no other action is remembered
 	}
 }
 
