@@ -52,7 +52,7 @@ var memberships = map[etcd.State]Membership{
 
 // nodes leaves out a lone instance that has ended, which EC2 goes on listing for an hour.
 func (l look) nodes() (nodes []Node) {
-	all := l.Input.Roster()
+	all := l.Roster()
 	for _, n := range all.Nodes {
 		if n.Lifecycle == "" && n.Terminated {
 			continue
@@ -77,7 +77,7 @@ func (l look) nodes() (nodes []Node) {
 }
 
 func (l look) groupNames() (names []string) {
-	for _, g := range l.Input.Roster().Groups {
+	for _, g := range l.Roster().Groups {
 		names = append(names, g.Name)
 	}
 	return names
