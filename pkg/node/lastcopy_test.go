@@ -1,0 +1,56 @@
+package node_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/fairlead/fairlead/pkg/snapshot"
+	"github.com/fairlead/fairlead/test/nodestory"
+)
+
+// scaledToZero has node a drained, at size 0, with so many earlier sets of snapshots.
+func scaledToZero(w *nodestory.World, earlierSets int) {
+	w.WithSteps()
+	w.Group("cp").Desired = 0
+	for _, id := range []string{"a", "b", "c"} {
+		w.Target("api", id, "")
+	}
+	w.Terminating("a")
+	w.Node("cp", "b", "Terminating:Proceed")
+	w.Node("cp", "c", "Terminating:Proceed")
+	w.Snapshot.VolumeSnapshots.OK = true
+	for i := range earlierSets {
+		addSnapshot(w, fmt.Sprint("old", i), "z", time.Duration(i+1)*time.Hour, snapshot.SnapshotCompleted)
+	}
+	w.After(2 * time.Minute)
+}
+
+func addSnapshot(w *nodestory.World, id, instance string, age time.Duration, state snapshot.VolumeSnapshotState) {
+	all := &w.Snapshot.VolumeSnapshots.Value
+	*all = append(*all, snapshot.VolumeSnapshot{ID: id, Instance: instance, Set: id, Started: w.Now.Add(-age), State: state})
+}
+
+func TestTheLastCopy(t *testing.T) {
+	const held, empty = "heartbeat terminate a", "no-healthy-target api; "
+	nodestory.Tell(t, []nodestory.Story{
+		{"its volumes are snapshotted first", func(w *nodestory.World) { scaledToZero(w, 0) }, empty + held + "; create-snapshots a"},
+		{"and only once", func(w *nodestory.World) {
+			scaledToZero(w, 0)
+			addSnapshot(w, "new", "a", 0, snapshot.SnapshotPending)
+		}, empty + held},
+		{"not while the snapshots can't be listed", func(w *nodestory.World) {
+			scaledToZero(w, 0)
+			w.Snapshot.VolumeSnapshots.OK = false
+		}, empty + held},
+		{"a set that failed is made again, and pages in the end", func(w *nodestory.World) {
+			scaledToZero(w, 0)
+			w.After(5 * time.Minute)
+			addSnapshot(w, "new", "a", time.Minute, "error")
+		}, empty + held + "; create-snapshots a; snapshot-failing a"},
+		{"once it is complete the node goes, and the fourth newest set too", func(w *nodestory.World) {
+			scaledToZero(w, 3)
+			addSnapshot(w, "new", "a", 0, snapshot.SnapshotCompleted)
+		}, empty + "release terminate a; etcd-snapshotted a; delete snapshot/old2"},
+	})
+}
