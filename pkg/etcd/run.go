@@ -21,7 +21,7 @@ type Status struct {
 	Unsure bool
 	// Send holds the step, if it is due.
 	Send []plan.Action
-	// Failing means that it has failed several times. PutOff means that it has often been tried, and can wait for the next sweep.
+	// Failing means that it has failed several times. PutOff means that it can't run or has often been tried, and so can wait for the next sweep.
 	Failing, PutOff bool
 }
 

@@ -103,7 +103,8 @@ func (l *look) holdUpRefresh(n *node, hook plan.LifecycleAction, check etcd.Stat
 	d = holding(hook, h)
 	d.Report(finding.New(finding.RollStalled, n.Resource(), "it is new and waits for %s, so its launch hook holds up the instance refresh of %s, which is cancelled at %s",
 		h.text, n.Group, timestamp(h.until)).WithRemedy("%s; if this node is only slow, raise nodes.launchTimeout", l.stallRemedy()))
-	if !l.Now.Before(h.until) && l.MissingRead(n.Node) == "" && l.Complete {
+	// A healthy node whose check has yet to fail may only have waited for Fairlead.
+	if !l.Now.Before(h.until) && l.MissingRead(n.Node) == "" && l.Complete && (!n.Healthy || check.PutOff) {
 		d.Do(plan.CancelRefresh{Group: n.Group})
 	}
 	return d, true

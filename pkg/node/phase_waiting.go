@@ -59,7 +59,7 @@ func (l *look) waitingWithoutHook(n *node) (d decision) {
 
 // cancelRefreshForSteps stops a refresh whose old nodes can't be taken out of etcd. It would go on to launch members beside them.
 func (l *look) cancelRefreshForSteps(n *node) (d decision) {
-	if l.waited(n, EtcdCheck) < l.cancelRefreshAfter() {
+	if l.waited(n, EtcdCheck) < l.cancelRefreshAfter() || !n.blocked.step.PutOff {
 		return d
 	}
 	if d.needsRefresh = true; l.Group(n.Group).Refresh.Value.Running {

@@ -17,6 +17,8 @@ const (
 	lastLookBefore = 3 * time.Second
 	// overdueAfter keeps a steady stream of changes from starving the clusters that only wait.
 	overdueAfter = 7 * time.Minute
+	// usualStep is how long most node steps take, their delivery included.
+	usualStep = 12 * time.Second
 	// firstLooks is how long the visits wait for the watched clusters to have had a look each.
 	firstLooks = 2 * time.Second
 )
@@ -46,8 +48,6 @@ type watch struct {
 	due, drainEnd time.Time
 	// onlyDrains means that nothing else is awaited.
 	onlyDrains bool
-	// sentStep means that this sweep has sent a node step, whose result goes stale unless a look soon acts on it.
-	sentStep bool
 	// pass and catalog are loaded for the first look, and kept for the rest of the sweep.
 	pass    *pass
 	catalog *awsclient.Catalog
@@ -56,7 +56,7 @@ type watch struct {
 
 func (w *watch) urgency(now time.Time) urgency {
 	switch {
-	case w.sentStep, !w.drainEnd.IsZero() && !now.Before(w.drainEnd) && w.At.Before(w.drainEnd.Add(drainLag)):
+	case w.InStep, !w.drainEnd.IsZero() && !now.Before(w.drainEnd) && w.At.Before(w.drainEnd.Add(drainLag)):
 		return drainEnded
 	case now.Sub(w.At) >= overdueAfter:
 		return overdue
@@ -177,7 +177,11 @@ func (s *sweep) lookAtWatch(ctx context.Context, w *watch) {
 	}
 	hooks := l.plan.Records.OpenHooks(s.deployment)
 	w.drainEnd, w.onlyDrains = l.plan.Records.NextDrainEnd(hooks, l.Spec.Nodes)
-	w.sentStep = w.sentStep && len(l.plan.Needs.CommandsOn) > 0 || plan.Has[plan.RunStep](l.plan.Actions)
+	// A step that keeps failing is looked at less often, and so loses its place.
+	w.InStep = (w.InStep || plan.Has[plan.RunStep](l.plan.Actions)) && len(l.plan.Needs.CommandsOn) > 0 && time.Until(l.plan.Next) < usualStep
+	if w.InStep && !w.due.IsZero() && s.watching.Load() > batchSize { // calls are short, so none is spent on a step that still runs
+		w.due = time.Now().Add(usualStep)
+	}
 	if w.drainEnd.After(time.Now()) && w.drainEnd.Before(w.due) {
 		w.due = w.drainEnd
 	}

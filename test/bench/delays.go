@@ -155,7 +155,7 @@ func (f fleet) awaitRepair(start time.Time, g sim.TargetGroup) time.Duration {
 
 // roll is the outcome of replacing every node of a fleet.
 type roll struct {
-	tried, failed, hooks, expired, quorumsLost int
+	tried, failed, hooks, expired, quorumsLost, unfinished int
 	// paged counts the sweeps whose metrics would raise an alarm.
 	paged                int
 	took, longestRelease time.Duration
@@ -202,7 +202,7 @@ func (f fleet) rollAll(every time.Duration, concurrency int) (out roll) {
 	for _, cluster := range f.clusters {
 		out.quorumsLost += len(f.Etcd(cluster).QuorumLosses)
 		if slices.ContainsFunc(f.Members(cluster), func(i sim.Instance) bool { return i.Launched.Before(start) }) {
-			f.T.Errorf("the refresh of %s did not replace every node", cluster)
+			out.unfinished++
 		}
 	}
 	if out.expired == 0 {

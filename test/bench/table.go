@@ -59,13 +59,13 @@ func (r results) rows() []row {
 		{"steps", "A node waits on Fairlead alone in a good roll: all but its boot, health checks, drain and scripts", simulated, "at most 30 s",
 			r.ownWait <= 30*time.Second, s(r.ownWait)},
 		{"steps", "With three new nodes healthy, three old ones are gone, steps included", simulated, "within 10 min", r.swap <= 10*time.Minute, say("%.1f min", r.swap.Minutes())},
-		{"roll-50", "50 clusters rolling at once, with the rate limit and a concurrency limit of 10", simulated, "0 failed connections, no hook expired, no quorum lost, no page",
+		{"roll-50", "50 clusters rolling at once, with the rate limit and a concurrency limit of 10", simulated, "all of those 0",
 			r.roll.quiet(), r.roll.String()},
 		{"roll-50", "From a drain's end to the next step, with those 50 rolling", simulated, "at most 20 s",
 			r.roll.expired == 0 && r.roll.longestRelease <= releaseWithin, s(r.roll.longestRelease)},
-		{"roll-500-at-10", "500 clusters rolling at once, with a concurrency limit of 10", simulated, "0 failed connections, no hook expired, no quorum lost, no page",
+		{"roll-500-at-10", "500 clusters rolling at once, with a concurrency limit of 10", simulated, "all of those 0",
 			r.rolls[10].quiet(), r.rolls[10].String()},
-		{"roll-500-at-1000", "The same with a limit of 1,000", simulated, "0 failed connections, no hook expired, no quorum lost, no page", r.rolls[1000].quiet(), r.rolls[1000].String()},
+		{"roll-500-at-1000", "The same with a limit of 1,000", simulated, "all of those 0", r.rolls[1000].quiet(), r.rolls[1000].String()},
 		{"sweeps-500", "From a hand edit to its repair, with a CloudTrail trail and 500 clusters", simulated, "within 15 s", c.handEdit <= handEditWithin, s(c.handEdit)},
 		{"wide", "A cluster of 30 listeners has every target group replaced", simulated, "within 45 min; ten neighbours checked every 5",
 			r.wide.switched > 0 && r.wide.switched <= wideWithin && r.wide.ended > 0 && r.wide.neighbourUnchecked <= neighbourWithin && r.wide.failed == 0,
@@ -92,14 +92,14 @@ func (r results) rows() []row {
 }
 
 func (r roll) sound() bool {
-	return r.tried > 0 && r.hooks > 0 && r.failed+r.expired+r.quorumsLost == 0
+	return r.tried > 0 && r.hooks > 0 && r.failed+r.expired+r.quorumsLost+r.unfinished == 0
 }
 
 func (r roll) quiet() bool { return r.sound() && r.paged == 0 }
 
 func (r roll) String() string {
-	return fmt.Sprintf("%d of %d connections failed; %d of %d hooks expired; %d quorums lost; %d sweeps raised an alarm's metric; %.0f min in all",
-		r.failed, r.tried, r.expired, r.hooks, r.quorumsLost, r.paged, r.took.Minutes())
+	return fmt.Sprintf("%d of %d connections failed; %d of %d hooks expired; %d quorums lost; %d rolls unfinished; %d sweeps raised an alarm's metric; %.0f min in all",
+		r.failed, r.tried, r.expired, r.hooks, r.quorumsLost, r.unfinished, r.paged, r.took.Minutes())
 }
 
 func (r results) table() string {
