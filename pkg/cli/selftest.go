@@ -16,9 +16,12 @@ import (
 
 func (a *app) selftestCommand() *cobra.Command {
 	var cleanup bool
-	var document string
+	var document, instanceType string
 	cmd := &cobra.Command{
 		Use: "selftest", Short: "Try the installed stack on a throwaway cluster, and report how AWS behaved", Args: operands,
+		Long: "Boots three nodes, replaces one, undoes a hand edit and kills a node, while a\n" +
+			"client connects. The kill must fail connections: that shows the client can see\n" +
+			"a failure. It exits 1 if a check fails. The report holds no account id.",
 		Example: "  fairlead selftest\n  fairlead selftest --cleanup\n  fairlead selftest --print policy",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("print") {
@@ -29,7 +32,7 @@ func (a *app) selftestCommand() *cobra.Command {
 				return err
 			}
 			tester := selftest.New(c.config, c.id, a.err)
-			if cleanup {
+			if tester.InstanceType = instanceType; cleanup {
 				return c.cleanUpSelftests(cmd.Context(), tester)
 			}
 			return c.selftest(cmd.Context(), tester)
@@ -37,6 +40,7 @@ func (a *app) selftestCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&cleanup, "cleanup", false, "remove what earlier runs left, and run nothing")
 	cmd.Flags().StringVar(&document, "print", "", "print its IAM policy or its CloudFormation template, and run nothing")
+	cmd.Flags().StringVar(&instanceType, "instance-type", "t4g.nano", "the arm64 `TYPE` of its instances")
 	cmd.MarkFlagsMutuallyExclusive("cleanup", "print")
 	offerWords(cmd, "print", "policy", "template")
 	return cmd
@@ -57,16 +61,16 @@ func (a *app) printSelftestDocument(cmd *cobra.Command, document string) error {
 }
 
 const selftestNotice = `The self-test of the deployment %s makes these in %s, and then removes them:
-  - a CloudFormation stack: a VPC with no gateway, and up to five t4g.nano instances
+  - a CloudFormation stack: a VPC with no gateway, and up to five %s instances
   - a spec, from which Fairlead builds an internal NLB in that VPC
-It takes up to an hour, and costs about 0.10 USD at list prices. Its cluster has no
+It takes up to an hour, and costs about 0.10 USD with t4g.nano. Its cluster has no
 healthy node at times, so it may raise the deployment's alarms.`
 
 func (c *account) selftest(ctx context.Context, tester selftest.Tester) error {
 	if _, err := c.statuses(ctx, "selftest"); err != nil { // to learn that the stack is there
 		return err
 	}
-	for line := range strings.SplitSeq(fmt.Sprintf(selftestNotice, c.id, c.where), "\n") {
+	for line := range strings.SplitSeq(fmt.Sprintf(selftestNotice, c.id, c.where, tester.InstanceType), "\n") {
 		c.err.Line("%s", line)
 	}
 	if err := c.confirm(ctx, "Run it?"); err != nil {

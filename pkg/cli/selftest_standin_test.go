@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	cfntypes "github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -30,6 +31,8 @@ type standIn struct {
 	working sync.WaitGroup
 	// refuse fails the create with this reason.
 	refuse string
+	// onlyType is the one instance type that can be launched, if it is set.
+	onlyType, instanceType string
 
 	lock    sync.Mutex
 	name    string
@@ -63,8 +66,18 @@ func newStandIn(r *rig.Rig) *standIn {
 			return group(*in.AutoScalingGroupName)
 		},
 		func(in *autoscaling.SetDesiredCapacityInput) (*autoscaling.SetDesiredCapacityOutput, error) {
-			s.later(time.Second, func() { s.Scale(*in.AutoScalingGroupName, int(*in.DesiredCapacity)) })
+			if s.canLaunch() {
+				s.later(time.Second, func() { s.Scale(*in.AutoScalingGroupName, int(*in.DesiredCapacity)) })
+			}
 			return &autoscaling.SetDesiredCapacityOutput{}, nil
+		})
+	sim.StandIn(r.World, "autoscaling:DescribeScalingActivities", func(*autoscaling.DescribeScalingActivitiesInput) (string, sim.Tags) { return "*", nil },
+		func(*autoscaling.DescribeScalingActivitiesInput) (*autoscaling.DescribeScalingActivitiesOutput, error) {
+			last := astypes.Activity{StatusCode: "Successful"}
+			if !s.canLaunch() {
+				last = astypes.Activity{StatusCode: "Failed", StatusMessage: new("Your requested instance type (" + s.instanceType + ") is not supported.")}
+			}
+			return &autoscaling.DescribeScalingActivitiesOutput{Activities: []astypes.Activity{last}}, nil
 		})
 	sim.StandIn(r.World, "autoscaling:TerminateInstanceInAutoScalingGroup",
 		func(*autoscaling.TerminateInstanceInAutoScalingGroupInput) (string, sim.Tags) { return group(s.name) },
@@ -85,6 +98,8 @@ func newStandIn(r *rig.Rig) *standIn {
 		})
 	return s
 }
+
+func (s *standIn) canLaunch() bool { return s.onlyType == "" || s.onlyType == s.instanceType }
 
 func (s *standIn) later(after time.Duration, f func()) {
 	s.working.Go(func() {
@@ -128,6 +143,7 @@ func (s *standIn) create(in *cloudformation.CreateStackInput) (*cloudformation.C
 	}
 	s.set(func() {
 		s.name, s.status, s.instanceTags = *in.StackName, cfntypes.StackStatusCreateInProgress, instanceTags
+		s.instanceType = *in.Parameters[slices.IndexFunc(in.Parameters, func(p cfntypes.Parameter) bool { return *p.ParameterKey == "InstanceType" })].ParameterValue
 	})
 	s.later(time.Minute, func() {
 		if s.refuse != "" {

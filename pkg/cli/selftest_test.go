@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -149,6 +150,25 @@ func TestTheSelfTestGivesCloudFormationsReason(t *testing.T) {
 		s.stack.refuse = "The maximum number of VPCs has been reached in " + policies.Account
 		s.failsWith(s.T.Context(), selftest.FirstBoot, "failed on Vpc: The maximum number of VPCs")
 	})
+}
+
+func TestTheSelfTestSaysWhyNoNodeWasLaunchedAndTakesAnotherType(t *testing.T) {
+	selfTest(t, func(s selfTester) {
+		s.stack.onlyType = "m7g.medium"
+		s.failsWith(s.T.Context(), selftest.FirstBoot, "(t4g.nano) is not supported")
+		s.stack.refuse = "stop here"
+		if s.selftest(s.T.Context(), "-y", "--instance-type", "m7g.medium"); !s.stack.canLaunch() {
+			s.T.Errorf("the stack was given %s", s.stack.instanceType)
+		}
+	})
+}
+
+func TestTheSelfTestsPolicyHasWhatCloudFormationNeedsForAnInstance(t *testing.T) {
+	for _, action := range []string{"ssm:ListAssociations", "ssm:DescribeAssociation", "ec2:DeleteTags"} {
+		if !strings.Contains(selftest.Policy(names.Default), strconv.Quote(action)) {
+			t.Errorf("it lacks %s", action)
+		}
+	}
 }
 
 func TestAnInterruptedSelfTestLeavesNothing(t *testing.T) {

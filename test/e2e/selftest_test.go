@@ -90,3 +90,22 @@ func TestTheSelfTestsClientCountsFailuresAndThenReachesItsNode(t *testing.T) {
 		t.Errorf("%d had failed when the node first answered; now: %+v", before, totals)
 	}
 }
+
+func TestTheSelfTestsClientTriesOneAddressForEachConnection(t *testing.T) {
+	t.Parallel()
+	// The name has two addresses and nothing listens, so each try of an address shows. The client is ended at its first pause.
+	const watched = `
+import runpy, socket, sys, time
+addresses, lookup = ["127.0.0.1", "127.0.0.2"], socket.getaddrinfo
+socket.gethostbyname_ex = lambda name: (name, [], addresses)
+socket.getaddrinfo = lambda host, *rest: [i for a in (addresses if host == "api.test" else [host]) for i in lookup(a, *rest)]
+sys.addaudithook(lambda event, _: print("connect") if event == "socket.connect" else None)
+time.sleep = lambda _: sys.exit()
+sys.argv = sys.argv[1:]
+runpy.run_path(sys.argv[0])`
+	_, port, _ := net.SplitHostPort(freeAddress(t))
+	out := shell{dir: t.TempDir()}.run(t, python(t), "-c", watched, must(filepath.Abs(filepath.Join(root, "pkg", "cli", "selftest", "client.py")))(t), "api.test", port)
+	if strings.Count(out, "connect\n") != 1 || !strings.Contains(out, `"failed": 1`) {
+		t.Errorf("want one try, which fails:\n%s", out)
+	}
+}

@@ -45,10 +45,12 @@ func Policy(d names.Deployment) string {
 		allow("Stack", "cloudformation", "CreateStack UpdateStack DeleteStack DescribeStacks DescribeStackEvents", nil, "arn:*:cloudformation:*:*:stack/"+stacks+"/*"),
 		allow("FindLeftovers", "cloudformation", "ListStacks", nil, "*"),
 		allow("StackNetworkAndInstances", "ec2", `CreateVpc DeleteVpc ModifyVpcAttribute CreateSubnet DeleteSubnet CreateSecurityGroup DeleteSecurityGroup
-			AuthorizeSecurityGroupIngress CreateLaunchTemplate DeleteLaunchTemplate RunInstances TerminateInstances CreateTags Describe*`, byCloudFormation, "*"),
+			AuthorizeSecurityGroupIngress CreateLaunchTemplate DeleteLaunchTemplate RunInstances TerminateInstances CreateTags DeleteTags Describe*`, byCloudFormation, "*"),
 		allow("StackGroup", "autoscaling", `CreateAutoScalingGroup UpdateAutoScalingGroup DeleteAutoScalingGroup CreateOrUpdateTags
 			PutScheduledUpdateGroupAction DeleteScheduledAction`, byCloudFormation, group),
 		allow("StackGroupReads", "autoscaling", "Describe*", byCloudFormation, "*"),
+		allow("StackInstanceReads", "ssm", "ListAssociations DescribeAssociation", byCloudFormation, "*"),
+		allow("WhyALaunchFailed", "autoscaling", "DescribeScalingActivities", nil, "*"),
 		allow("StackImage", "ssm", "GetParameters", nil, "arn:*:ssm:*::parameter/aws/service/ami-amazon-linux-latest/*"),
 		allow("FirstGroupInAnAccount", "iam", "CreateServiceLinkedRole", conditions{"StringEquals": {"iam:AWSServiceName": "autoscaling.amazonaws.com"}}, "*"),
 		allow("Nodes", "autoscaling", `SetDesiredCapacity TerminateInstanceInAutoScalingGroup

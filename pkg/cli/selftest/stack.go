@@ -22,6 +22,7 @@ func (r *run) createStack(ctx context.Context) (vpc string, err error) {
 		StackName: &r.stack, TemplateBody: new(Template()), ClientRequestToken: &r.stack,
 		Parameters: []types.Parameter{
 			{ParameterKey: new("Deployment"), ParameterValue: new(string(r.Deployment))},
+			{ParameterKey: new("InstanceType"), ParameterValue: &r.InstanceType},
 			{ParameterKey: new("EmptyAt"), ParameterValue: new(time.Now().Add(emptyAfter).UTC().Format(time.RFC3339))},
 		},
 	})
@@ -36,6 +37,7 @@ func (r *run) addClient(ctx context.Context, endpoint string) (instance string, 
 		StackName: &r.stack, UsePreviousTemplate: new(true), ClientRequestToken: new(r.stack + "-client"),
 		Parameters: []types.Parameter{
 			{ParameterKey: new("Deployment"), UsePreviousValue: new(true)},
+			{ParameterKey: new("InstanceType"), UsePreviousValue: new(true)},
 			{ParameterKey: new("EmptyAt"), UsePreviousValue: new(true)},
 			{ParameterKey: new("Endpoint"), ParameterValue: &endpoint},
 		},

@@ -1,6 +1,7 @@
 package selftest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,12 +84,21 @@ func (r *run) firstBoot(ctx context.Context) error {
 		return err
 	}
 	if err := r.until(ctx, 15*time.Minute, "three nodes to be healthy", r.atFullSize); err != nil {
-		return err
+		return cmp.Or(r.launchFailure(ctx), err)
 	}
 	if err := r.until(ctx, 10*time.Minute, "the client's console to show that it has reached all three", func() bool { return len(r.seen.client.Nodes) >= nodeCount }); err != nil {
 		return err
 	}
 	return r.awaitCalm(ctx)
+}
+
+// launchFailure is why the group's last launch failed, as for a quota, if it did.
+func (r *run) launchFailure(ctx context.Context) error {
+	out, err := r.scaling.DescribeScalingActivities(ctx, &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &r.stack, MaxRecords: aws.Int32(1)})
+	if err != nil || len(out.Activities) == 0 || out.Activities[0].StatusCode != "Failed" {
+		return nil
+	}
+	return fmt.Errorf("the group could not launch a node: %s To try another type, give --instance-type", aws.ToString(out.Activities[0].StatusMessage))
 }
 
 func (r *run) replaceNode(ctx context.Context) error {

@@ -13,6 +13,9 @@ Parameters:
     Default: ""
     AllowedPattern: "[A-Za-z0-9.-]*"
     Description: The balancer's DNS name. The client is made once there is one.
+  InstanceType:
+    Type: String
+    Default: t4g.nano
   Image:
     Type: AWS::SSM::Parameter::Value<AWS::EC2::Image::Id>
     Default: /aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-arm64
@@ -51,7 +54,7 @@ Resources:
     Properties:
       LaunchTemplateData:
         ImageId: {Ref: Image}
-        InstanceType: t4g.nano
+        InstanceType: {Ref: InstanceType}
         SecurityGroupIds: [{Ref: SecurityGroup}]
         MetadataOptions: {HttpTokens: required}
         UserData:
@@ -88,7 +91,7 @@ Resources:
     Condition: HasEndpoint
     Properties:
       ImageId: {Ref: Image}
-      InstanceType: t4g.nano
+      InstanceType: {Ref: InstanceType}
       SubnetId: {Ref: SubnetA}
       SecurityGroupIds: [{Ref: SecurityGroup}]
       InstanceInitiatedShutdownBehavior: terminate

@@ -35,8 +35,10 @@ func stackName(d names.Deployment, cluster string) string { return string(d) + "
 // Tester runs self-tests of one deployment.
 type Tester struct {
 	Deployment names.Deployment
-	region     string
-	progress   *term.Screen
+	// InstanceType must be one for arm64, as the image is.
+	InstanceType string
+	region       string
+	progress     *term.Screen
 
 	engine  *reconcile.Engine
 	store   *store.Store
