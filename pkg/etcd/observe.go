@@ -34,11 +34,11 @@ func Observe(r *roster.Roster, before Members) Cluster {
 		if m.State = c.stateShownBySteps(id); m.State == Voting && c.ByNode[id].State != Voting {
 			m.Addresses = c.withoutSpareAddresses(id)
 		}
-		if _, listed := c.Group(m.Group).Members[id]; !listed && c.instance(id).Power == snapshot.Running && c.Now.Sub(m.Since) > snapshot.Staleness {
+		if state, listed := c.Group(m.Group).Members[id]; state == "Detaching" || !listed && c.Complete && !c.instance(id).Terminated {
 			m.Group = "" // it was detached, so the group no longer says whether it lives
 		}
 		switch {
-		case m.State == NoEtcd && c.Instance(id).ID == "" && r.Complete, !c.MayHaveMember(id) && m.MayExist() && c.terminated(id):
+		case m.State == NoEtcd && (c.Instance(id).ID == "" && r.Complete || c.Instance(id).Terminated), !c.MayHaveMember(id) && m.MayExist() && c.terminated(id):
 			m.State = Evicted // there is nothing to evict, and the ledger may forget it
 		case !m.MayExist():
 		case wholeClusterEnded:
@@ -103,7 +103,7 @@ func (c Cluster) withoutSpareAddresses(id string) []string {
 	})
 }
 
-// spareNewest keeps the oldest of the terminated nodes: those after them could not join while their members stayed.
+// spareNewest stops tracking all but the oldest mostTerminated dead nodes: those after them could not join while their members stayed.
 func (c Cluster) spareNewest(terminated []string) {
 	slices.SortStableFunc(terminated, func(a, b string) int { return c.ByNode[a].Since.Compare(c.ByNode[b].Since) })
 	for _, id := range terminated[min(len(terminated), mostTerminated):] {

@@ -91,7 +91,7 @@ func (c Cluster) otherVoters(but string) (ids []string) {
 // OneEvictionAtATime keeps only the first eviction among a plan's actions. Each is safe only for the members that its script saw.
 func OneEvictionAtATime(actions []plan.Action) []plan.Action {
 	evicting := false
-	return slices.DeleteFunc(actions, func(a plan.Action) bool {
+	return slices.DeleteFunc(slices.Clone(actions), func(a plan.Action) bool {
 		run, ok := a.(plan.RunStep)
 		if !ok || run.Step.Action != steps.Evict {
 			return false

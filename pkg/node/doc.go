@@ -18,7 +18,10 @@
 // So two functions that run at once can't give one turn to two nodes. AWS stays the truth: a record that is lost
 // is rebuilt from a look, on the safe side.
 //
-// record.go has all that is stored, and waits.go what each phase waits for and for how long.
+// record.go has what is stored in the table, and the [Ledger] what must outlast that. waits.go has what each phase waits for and for how long.
+//
+// With the table down, no wait has a start and no healthy node gets a turn. It serves on, and the finding table-unreachable pages.
+// At size 0 no node needs a turn and no member is evicted, but lastcopy.go saves the volumes first.
 //
 // Here a group is an Auto Scaling group, and a pool is a target group or a Classic balancer. To hold a hook is to keep it
 // waiting with heartbeats, and to release it is to complete its lifecycle action.

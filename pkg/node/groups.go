@@ -108,7 +108,7 @@ func (l *look) groupHooks(g snapshot.Group, handedOver bool) (out plan.Plan, hoo
 // hasEtcdMember reports whether a node of the group would leave its member behind if it ended with no hook.
 func (l *look) hasEtcdMember(g snapshot.Group) bool {
 	return l.etcd.StepsRun() && slices.ContainsFunc(l.nodes, func(n *node) bool {
-		return n.Group == g.Name && n.record.Phase != Gone && l.etcd.MayHaveMember(n.ID) && n.record.Member.State != etcd.NotVoting
+		return n.Group == g.Name && n.record.Phase != Gone && l.etcd.MayHaveMember(n.ID) && (n.record.Member.State != etcd.NotVoting || n.record.Served == HasServed)
 	})
 }
 

@@ -37,7 +37,7 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	}
 	if latest.all(snapshot.SnapshotCompleted) {
 		d.incident = Incident{Code: finding.EtcdSnapshotted, Cause: "it may have ended with etcd's quorum or its last member, so its volumes were saved as " + strings.Join(latest.ids(), ", ")}
-		d.Do(pruning(sets)...)
+		d.Do(pruning(sets, latest)...)
 		d.needsSnapshots = true
 		return d, false
 	}
@@ -56,10 +56,13 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	return d, true
 }
 
-// pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept.
-func pruning(sets []snapshotSet) (actions []plan.Action) {
-	complete := 0
+// pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept. The set that has just been made counts first.
+func pruning(sets []snapshotSet, justMade snapshotSet) (actions []plan.Action) {
+	complete := 1
 	for _, set := range sets {
+		if set[0].Set == justMade[0].Set {
+			continue
+		}
 		if set.all(snapshot.SnapshotCompleted) {
 			if complete++; complete <= setsKept {
 				continue

@@ -48,6 +48,13 @@ func TestTheLastCopy(t *testing.T) {
 			w.After(5 * time.Minute)
 			addSnapshot(w, "new", "a", time.Minute, "error")
 		}, empty + held + "; create-snapshots a; snapshot-failing a"},
+		{"a set that is the last to complete is not pruned", func(w *nodestory.World) {
+			scaledToZero(w, 0)
+			addSnapshot(w, "new", "a", time.Minute, snapshot.SnapshotCompleted)
+			for i, id := range []string{"x", "y", "z"} {
+				addSnapshot(w, id, id, time.Duration(i)*time.Second, snapshot.SnapshotCompleted)
+			}
+		}, empty + "release terminate a; etcd-snapshotted a; delete snapshot/z"},
 		{"once it is complete the node goes, and the fourth newest set too", func(w *nodestory.World) {
 			scaledToZero(w, 3)
 			addSnapshot(w, "new", "a", 0, snapshot.SnapshotCompleted)

@@ -47,15 +47,10 @@ func (l *look) launchWaitsFor(n *node, check etcd.Status) (waitsFor, why string)
 			waitsFor = "it to turn healthy in " + pool.String()
 		}
 	}
-	if waitsFor == "" && l.hasElders(n) {
+	if waitsFor == "" && l.anotherServesAPI(n) { // the first node is not held for its check
 		waitsFor = check.WaitsFor
 	}
 	return waitsFor, why
-}
-
-// hasElders reports whether another staying node serves the API. The first node is not held for its check.
-func (l *look) hasElders(n *node) bool {
-	return slices.ContainsFunc(l.APIPools, func(pool snapshot.Pool) bool { return l.StayingNodeServes(pool, n.ID) })
 }
 
 // holdUpRefresh keeps a node that is not sound at its hook, because an instance refresh would take it for sound and go on
@@ -67,7 +62,7 @@ func (l *look) hasElders(n *node) bool {
 //	once it is cancelled       the node is abandoned, or let in if its group would only launch another like it
 func (l *look) holdUpRefresh(n *node, hook plan.LifecycleAction, check etcd.Status) (d decision, held bool) {
 	refresh, since := l.Group(n.Group).Refresh, n.record.LaunchHook.Since
-	sound, heldItUp := n.Healthy && (check.Done() || !l.hasElders(n)), n.record.Waiting.For == RefreshCancel
+	sound, heldItUp := n.Healthy && (check.Done() || !l.anotherServesAPI(n)), n.record.Waiting.For == RefreshCancel
 	// A group registers a node in an attached pool only after the hook.
 	checkable := len(l.UnreadPools) > 0 || slices.ContainsFunc(l.APIPools, func(pool snapshot.Pool) bool { return !n.RegisteredByGroup(pool) })
 	// lastNodeHold: 0 is the spec's way to say that a successor needs the old node gone.

@@ -48,11 +48,11 @@ func (n *node) isBlocked() bool { return n.blocked.waitsFor != "" }
 // unhealthy reports whether the node fails the API's health check, or did when it was last checked.
 func (n *node) unhealthy() bool { return !n.record.UnhealthySince.IsZero() }
 
-// staying reports whether the node is meant to serve, healthy or not.
-func (n *node) staying() bool { return n.Staying() && !n.unsure }
+// surelyStaying reports whether the node is meant to serve, healthy or not.
+func (n *node) surelyStaying() bool { return n.Staying() && !n.unsure }
 
-// leavingSince is when its terminate hook began to wait, or else when it was first seen leaving. Its holds count from then.
-func (n *node) leavingSince() time.Time {
+// holdsStart is when its terminate hook began to wait, or else when it was first seen leaving. Its holds count from then.
+func (n *node) holdsStart() time.Time {
 	if n.Lifecycle.Waits(snapshot.Terminate) && !n.record.TerminateHook.Since.IsZero() {
 		return n.record.TerminateHook.Since
 	}
@@ -92,7 +92,12 @@ func (l *look) heldAt(n *node, on snapshot.Transition) (plan.LifecycleAction, bo
 // successorEnd is until when a node waits for a successor, in a pool of the API or in another: see successorHold.
 func (l *look) successorEnd(n *node, api bool) (until time.Time, needed bool) {
 	hold, needed := l.successorHold(api, l.Floor(), !l.Complete || slices.ContainsFunc(l.Roster.Nodes, roster.Node.Staying))
-	return l.drainMustStart(n.leavingSince(), hold), needed
+	return l.drainMustStart(n.holdsStart(), hold), needed
+}
+
+// anotherServesAPI reports whether another staying node serves the API.
+func (l *look) anotherServesAPI(n *node) bool {
+	return slices.ContainsFunc(l.APIPools, func(pool snapshot.Pool) bool { return l.StayingNodeServes(pool, n.ID) })
 }
 
 func (l *look) where(match func(*node) bool) (found []*node) {

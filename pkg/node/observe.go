@@ -176,7 +176,7 @@ func (l *look) servedShown(n *node, launchUnwatched bool) Served {
 	return MayHaveServed
 }
 
-// phaseShown is the phase that AWS's states put the node in. Only grantTurns moves a node on from WaitingForTurn.
+// phaseShown is the phase that AWS's states put the node in. Only grantTurns gives a turn.
 func (l *look) phaseShown(n *node) Phase {
 	r := n.record
 	releasedByFairlead := !r.TerminateHook.Since.IsZero() && !r.TerminateHook.open()

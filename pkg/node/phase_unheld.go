@@ -58,7 +58,7 @@ func (l *look) deregister(n *node) (d decision, last lastNode) {
 			d.Postpone(kept, "another node to turn healthy", until)
 		}
 		// No hook holds a node in Standby or one drained by hand, so nobody would otherwise hear of it for hours.
-		if timeIsUp || !n.Lifecycle.AtTerminateHook() && l.Now.Sub(n.leavingSince()) >= lastNodeReportedAfter {
+		if timeIsUp || !n.Lifecycle.AtTerminateHook() && l.Now.Sub(n.holdsStart()) >= lastNodeReportedAfter {
 			d.Report(finding.New(finding.LastNodeKept, n.Resource(), "it is %s, but no staying node is healthy in %s", n.Leaving, kept.Pool))
 		}
 	}

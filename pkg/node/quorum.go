@@ -6,7 +6,8 @@ import (
 )
 
 // quorumNeeds reports whether etcd would lose its quorum, or its last member, if the node ended with its member still listed.
-// It goes by the nodes' health, since no script can be asked in time, and errs towards yes.
+// It goes by the nodes' health, since no script can be asked in time, and errs towards yes. A node that
+// has never served counts neither way, and one that only may have served counts as a member that is up.
 func (l *look) quorumNeeds(n *node) bool {
 	if !l.mayBeMember(n) {
 		return false

@@ -34,7 +34,7 @@ type Record struct {
 	SpotNotice time.Time `json:"spotNotice,omitzero"`
 
 	// LeavingSince is when the node went out of service, or later began to terminate.
-	LeavingSince time.Time `json:"leavingSince,omitzero"`
+	LeavingSince time.Time `json:"holdsStart,omitzero"`
 	// DrainStarted is when it was last deregistered from a pool, or else first seen draining.
 	DrainStarted time.Time `json:"drainStarted,omitzero"`
 
@@ -72,7 +72,7 @@ const (
 	Gone Phase = "Gone"
 )
 
-// hasTurn reports whether the roll guard has let the node go, and its hook still holds it.
+// hasTurn reports whether the node has been given its turn, and its hook still holds it. A lost floor can block it again.
 func (p Phase) hasTurn() bool { return p == Draining || p == LeavingEtcd }
 
 // terminating reports whether the node's group is taking it through the terminate hook, or has done so.
@@ -83,7 +83,7 @@ type Served string
 
 // The answers. The values are stored.
 const (
-	// MayHaveServed is protected like a node that has served, but does not count as one for the sake of another.
+	// MayHaveServed is protected like a node that has served, but does not count towards the floor.
 	MayHaveServed Served = ""
 	HasServed     Served = "yes"
 	NeverServed   Served = "no"

@@ -11,7 +11,7 @@ import (
 // hungNodes are the staying nodes that have served, and now run without serving.
 func (l *look) hungNodes() []*node {
 	return l.where(func(n *node) bool {
-		return n.staying() && n.Power == snapshot.Running && n.record.Phase == InService && n.InAPI(snapshot.Unhealthy) && n.unhealthy()
+		return n.surelyStaying() && n.Power == snapshot.Running && n.record.Phase == InService && n.InAPI(snapshot.Unhealthy) && n.unhealthy()
 	})
 }
 

@@ -43,7 +43,7 @@ func (l *look) mendOrReplace(n *node) string {
 
 // orForce offers the command that lets a node go at once, unless that could end etcd's quorum or leave the API with no node.
 func (l *look) orForce(n *node) string {
-	if l.quorumNeeds(n) || !l.hasElders(n) {
+	if l.quorumNeeds(n) || !l.anotherServesAPI(n) {
 		return ""
 	}
 	force := []string{"fairlead", "drain", n.ID, "--force"}

@@ -60,9 +60,10 @@ func (l *look) grantTurns() {
 		}
 	}
 	// Only the node that has waited longest is said to wait for the floor, and only while the roll does not move.
+	// So is an unhealthy one: its member may be what keeps the successors out of etcd.
 	moving := left.draining > 0
 	for _, n := range line {
-		if n.blocked.waitsFor == Floor && moving {
+		if n.blocked.waitsFor == Floor && moving && (!n.unhealthy() || left.draining > 0) {
 			n.blocked.waitsFor = OtherDrain
 		}
 		moving = moving || n.blocked.waitsFor == Floor
@@ -137,7 +138,7 @@ func (l *look) isDraining(n *node) bool {
 
 // whatBlocks says what must happen before the node may go, given who would be left. It is zero if nothing must, or if the time is up.
 func (l *look) whatBlocks(n *node, left headcount) blocker {
-	b := blocker{waitsFor: Floor, until: l.drainMustStart(n.leavingSince(), l.QueueTimeout)}
+	b := blocker{waitsFor: Floor, until: l.drainMustStart(n.holdsStart(), l.QueueTimeout)}
 	lastMember := l.etcd.MustEvict(n.Node) && !l.etcd.HasOtherMember(n.Node)
 	asking := n.record.Phase == WaitingForTurn && (n.RegisteredInAPI() && !l.isDraining(n) || lastMember)
 	switch b.text = l.belowFloor(n, left); {
@@ -151,7 +152,9 @@ func (l *look) whatBlocks(n *node, left headcount) blocker {
 	case !l.etcd.MustEvict(n.Node):
 		return blocker{}
 	case !lastMember:
-		b.step = l.etcd.CheckBeforeDrain(n.Node)
+		if b.step = l.etcd.CheckBeforeDrain(n.Node); b.step.Done() {
+			return blocker{}
+		}
 		b.waitsFor, b.text = EtcdCheck, b.step.WaitsFor
 	case l.etcd.AwaitsFirstCheck(n.Node):
 		b.step = l.etcd.CheckQueued(n.Node)

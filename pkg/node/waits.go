@@ -17,13 +17,14 @@ import (
 //	                OtherDrain      queueTimeout                                  it has its turn*
 //	                Successor       successorHold                 launchTimeout   it has its turn*
 //	                EtcdCheck       queueTimeout                  stepPagesAfter  it has its turn*
-//	Draining        Floor           as above: the floor is counted again until the node is deregistered
+//	Draining        Floor           as above: the floor is counted again at each look
 //	                Successor       successorHold                 launchTimeout   it goes on, still registered*
 //	                Deregistration  drainMustStart, then a drain  launchTimeout   heartbeats stop, and the hook times out
 //	                Drain           drain and drainSlack                          the same
-//	LeavingEtcd     Floor           as above: the floor is counted again until the hook is released
+//	LeavingEtcd     Floor           the same
 //	                EtcdCheck, EtcdLeave, Eviction
 //	                                evictionEnd                   stepPagesAfter  it goes with its member*
+//	                Eviction        oneEvictionTry, if the node needs no turn     it goes, and is evicted once it has ended
 //	                Snapshots       longestHookWait               stepPagesAfter  AWS ends it
 //	Gone            Eviction                                      stepPagesAfter
 //
@@ -35,7 +36,7 @@ const (
 	Health         WaitFor = "health"         // its health check, and with steps the check of its etcd member
 	RefreshCancel  WaitFor = "refresh-cancel" // the same, past launchTimeout, in an instance refresh
 	Registration   WaitFor = "registration"   // its group to register it in an attached pool
-	Floor          WaitFor = "floor"          // other nodes to turn healthy
+	Floor          WaitFor = "floor"          // other nodes to be seen healthy, which also takes fresh reads and the table
 	OtherDrain     WaitFor = "other-drain"    // a node ahead of it
 	Successor      WaitFor = "successor"      // another node, where it is the last to serve a pool or the last etcd member
 	EtcdCheck      WaitFor = "etcd-check"

@@ -113,9 +113,10 @@ func (c *Checker) judgeRepair(call sim.Call) {
 }
 
 // atTerminateHook allows for a command that was planned on the oldest read, and then took its time to arrive.
+// Any terminate hook counts: the node ends all the same, and AWS does not show whose hook holds it.
 func (c *Checker) atTerminateHook(id string, at time.Time) bool {
-	return slices.ContainsFunc(c.holds, func(h sim.HookOutcome) bool {
-		return h.Instance == id && h.Hook == terminateHook && !h.Start.After(at) && (h.End.IsZero() || at.Sub(h.End) < maxFactAge)
+	return slices.ContainsFunc(c.world.HookOutcomes(), func(h sim.HookOutcome) bool {
+		return h.Instance == id && h.Terminate && !h.Start.After(at) && (h.End.IsZero() || at.Sub(h.End) < maxFactAge)
 	})
 }
 
