@@ -35,7 +35,11 @@ status() { etcd "$1/v3/maintenance/status" '{}'; }
 # answers ID URL compares the id, since a new member may have an old one's address.
 answers() { [ "$2" != - ] && [ "$(status "$2" | field member_id)" = "$1" ]; }
 
-healthy() { answers "$1" "$2" && [ "$(etcd "$2/health" | field health)" = true ]; }
+# list_alarms URL goes through the quorum, so an answer shows that the member there is in it and up to date.
+# /health would show that too, but fails on any alarm, and an etcd that is full can still remove a member.
+list_alarms() { etcd "$1/v3/maintenance/alarm" '{"action":"GET"}'; }
+
+healthy() { answers "$1" "$2" && [ "$(list_alarms "$2" | field member_id)" = "$1" ]; }
 
 # runs_no_etcd holds if the API server uses an etcd elsewhere. A join writes etcd's manifest last, so its absence alone
 # shows nothing. With stacked etcd, kubeadm makes etcd's certificates first, and points the API server at this node.
@@ -48,11 +52,11 @@ runs_no_etcd() {
 	done
 }
 
-# list_members prints "ID ROLE HOST CLIENT_URL" for each. One that never started has the URL "-".
+# list_members prints "ID ROLE HOST[,HOST] CLIENT_URL" for each. One that never started has the URL "-".
 list_members() {
 	etcd "$ETCD_URL/v3/cluster/member/list" '{}' | tr -d ' \n' | tr '{' '\n' | grep '"ID"' | while read -r json; do
 		case $json in *'"isLearner":true'*) role=learner ;; *) role=voter ;; esac
-		host=$(echo "$json" | field peerURLs | sed 's|.*://\[\{0,1\}||; s|]\{0,1\}:[0-9]*/\{0,1\}$||')
+		host=$(echo "$json" | sed 's|.*"peerURLs":\["||; s|"].*|"|; s|"\{0,1\}[a-z]*://\[\{0,1\}||g; s|]\{0,1\}:[0-9]*/\{0,1\}"||g')
 		url=$(echo "$json" | field clientURLs)
 		echo "$(echo "$json" | field ID) $role $host ${url:--}"
 	done
@@ -60,22 +64,22 @@ list_members() {
 
 # look sets self, this node's member, and member, the one that the step is about (empty if none).
 look() {
-	# /health reads through the quorum, so the list that follows is not stale.
-	health=$(etcd "$ETCD_URL/health")
-	[ "$(echo "$health" | field health)" = true ] || not_yet "etcd at $ETCD_URL is not healthy: $health"
-	self=$(status "$ETCD_URL" | field member_id)
+	alarms=$(list_alarms "$ETCD_URL")
+	self=$(echo "$alarms" | field member_id)
+	[ -n "$self" ] || not_yet "etcd at $ETCD_URL is not healthy, or its gRPC gateway is off: $alarms"
 	members=$(list_members)
-	if [ -z "$self" ] || [ -z "$members" ]; then
-		not_yet "etcd at $ETCD_URL did not list its members; is its gRPC gateway on?"
-	fi
+	[ -n "$members" ] || not_yet "etcd at $ETCD_URL did not list its members"
 	member='' hosts=''
 	while read -r id role host url; do
-		hosts="$hosts $host"
-		case ",$addresses," in *",$host,"*) member=$id member_role=$role member_url=$url ;; esac
+		hosts="$hosts ${host%%,*}"
+		for address in $(echo "$host" | tr , ' '); do
+			case ",$addresses," in *",$address,"*) member=$id member_role=$role member_url=$url ;; esac
+		done
 	done <<-END
 		$members
 	END
 	echo "members:$hosts"
+	echo "$alarms" | tr -d ' ' | tr '{' '\n' | sed -n 's/.*"alarm":"\([A-Z]*\)".*/etcd has the alarm \1/p' | sort -u
 }
 
 # count_others sets voters, the other voting members; up, the healthy ones; and down, the hosts of the rest.
