@@ -149,5 +149,16 @@ func (l *look) launchHookOfLeavingNode(n *node, hook plan.LifecycleAction) decis
 	if waits && l.Now.Before(h.until) {
 		return holding(hook, h)
 	}
+	// A refresh would take a node that is let in for sound, and end a healthy one. Its group replaces one that is abandoned.
+	if _, drained := n.Tags[names.TagExclude]; drained {
+		switch refresh := l.Group(n.Group).Refresh; {
+		case refresh.Value.Running:
+			return doing(plan.Release{LifecycleAction: hook, Abandon: true, Why: "it was drained before it joined, during an instance refresh"})
+		case !refresh.OK && l.Now.Before(h.until):
+			d := holding(hook, h)
+			d.needsRefresh = true
+			return d
+		}
+	}
 	return releasing(hook, "it is not joining")
 }

@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/test/nodestory"
 
@@ -32,6 +33,10 @@ func TestABadRefresh(t *testing.T) {
 			w.Terminating("a", "b", "c")
 			w.After(snapshot.Staleness)
 		}, "heartbeat launch d; deregister api a; heartbeat terminate a; heartbeat terminate b; heartbeat terminate c"},
+		{"a new node that is drained is replaced", func(w *nodestory.World) {
+			launched(w)
+			w.Instance("d").Tags[names.TagExclude] = "true"
+		}, "deregister api d; abandon launch d"},
 		{"a slow node lets it go on", func(w *nodestory.World) {
 			launched(w)
 			w.After(29 * time.Minute)
