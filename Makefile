@@ -43,7 +43,7 @@ lint: .tools/lint/installed ## Run gofmt, go vet, golangci-lint and shellcheck
 	@files=$$(gofmt -l *.go */) && test -z "$$files" || { echo "not formatted: $$files"; exit 1; }
 	go vet -tags e2e ./...
 	.tools/lint/bin/golangci-lint run
-	.tools/lint/bin/shellcheck infra/*.sh docs/examples/*.sh
+	.tools/lint/bin/shellcheck infra/*.sh docs/examples/terraform/*.sh test/e2e/kubeadm/testdata/*
 
 # CI sets FAIRLEAD_IAM_DECISIONS to a folder for make test too, so that the stories run only once.
 iam: $(IAM)/node_modules ## Have an evaluator that others wrote replay the stories' IAM requests
@@ -72,7 +72,7 @@ bootstrap: $(CDK)/cdk ## Prepare your account and region for the CDK, once
 deploy: $(CDK)/cdk ## Deploy the stack with your AWS credentials
 	$(CDK)/cdk deploy $(CDK_ARGS)
 
-e2e: .tools/e2e/installed .tools/awscli/installed .tools/kubectl/installed $(CDK)/cdk $(RIE)/aws-lambda-rie ## Run the built binaries against tools that others wrote
+e2e: .tools/e2e/installed .tools/awscli/installed .tools/kubectl/installed .tools/etcd/etcd $(CDK)/cdk $(RIE)/aws-lambda-rie ## Run the built binaries against tools that others wrote
 	$(OFFLINE) PATH="$(TOOLS)/e2e/bin:$(TOOLS)/kubectl/bin:$(CURDIR)/$(CDK):$(CURDIR)/$(RIE):$$PATH" \
 		go test -tags e2e -count 1 -parallel 4 -timeout 20m $(E2E_ARGS) ./test/e2e/...
 
@@ -100,12 +100,16 @@ fuzz: ## Fuzz the spec parser for FUZZTIME
 race: ## Run the tests under the race detector; needs a C compiler
 	$(OFFLINE) CGO_ENABLED=1 go test -race -timeout 2h ./...
 
-tools: .tools/lint/installed .tools/e2e/installed .tools/awscli/installed .tools/kubectl/installed $(CDK)/cdk $(RIE)/aws-lambda-rie $(IAM)/node_modules ## Install the pinned tools in .tools
+tools: .tools/lint/installed .tools/e2e/installed .tools/awscli/installed .tools/kubectl/installed .tools/etcd/etcd $(CDK)/cdk $(RIE)/aws-lambda-rie $(IAM)/node_modules ## Install the pinned tools in .tools
 
 .tools/%/installed: .ci/%-tools.txt
 	@command -v micromamba >/dev/null || { echo "micromamba is not on PATH: it installs the tools in $< from conda-forge"; exit 1; }
 	rm -rf .tools/$*
 	micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$(TOOLS)/$*" --file $<
+	@touch $@
+
+.tools/etcd/etcd: test/e2e/kubeadm/etcd/go.mod
+	go build -C test/e2e/kubeadm/etcd -o "$(CURDIR)/$@" .
 	@touch $@
 
 $(CDK)/cdk:

@@ -49,11 +49,11 @@ type account struct {
 	private, public []string
 }
 
-func startMoto(t *testing.T) *url.URL {
+func startMoto(t *testing.T, settings ...string) *url.URL {
 	t.Helper()
 	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
-	shell{}.with("MOTO_EC2_LOAD_DEFAULT_AMIS=false").serve(t, address, python(t), filepath.Join(root, "test", "e2e", "testdata", "serve_moto.py"), "-H", host, "-p", port)
+	shell{}.with("MOTO_EC2_LOAD_DEFAULT_AMIS=false").with(settings...).serve(t, address, python(t), filepath.Join(root, "test", "e2e", "testdata", "serve_moto.py"), "-H", host, "-p", port)
 	return &url.URL{Scheme: "http", Host: address}
 }
 
@@ -66,15 +66,21 @@ func connect(t *testing.T, endpoint string) *account {
 	}
 }
 
-// newAccount has Fairlead's table, a VPC with a private and a public subnet in
-// each of two zones, and an offered group of two nodes.
-func newAccount(t *testing.T) *account {
+func newEmptyAccount(t *testing.T, motoSettings ...string) *account {
 	t.Helper()
-	front := newProxy(startMoto(t))
+	front := newProxy(startMoto(t, motoSettings...))
 	server := httptest.NewServer(front)
 	t.Cleanup(server.Close)
 	a := connect(t, server.URL)
 	a.proxy = front
+	return a
+}
+
+// newAccount has Fairlead's table, a VPC with a private and a public subnet in
+// each of two zones, and an offered group of two nodes.
+func newAccount(t *testing.T) *account {
+	t.Helper()
+	a := newEmptyAccount(t)
 	must(a.table.CreateTable(t.Context(), &dynamodb.CreateTableInput{
 		TableName: new("fairlead"), BillingMode: dynamo.BillingModePayPerRequest,
 		KeySchema:            []dynamo.KeySchemaElement{{AttributeName: new("pk"), KeyType: dynamo.KeyTypeHash}},

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -19,7 +20,7 @@ import (
 
 // proxy sits in front of moto and adds what it lacks: wait states, the calls that
 // end or renew them, a hook's metadata, a target group's default attributes,
-// a Classic balancer's hosted zone, and forgetting a deleted balancer. It can also make a balancer older.
+// a Classic balancer's hosted zone, forgetting a deleted balancer, and alarms in CBOR. It can also make a balancer older.
 type proxy struct {
 	moto http.Handler
 
@@ -30,6 +31,7 @@ type proxy struct {
 	hostedZones, created map[string]string
 	completions          []completion
 	deleted              []string
+	alarms               alarms
 	// writes names the query-protocol calls (EC2, ELB, Auto Scaling) that were not reads.
 	writes []string
 }
@@ -39,7 +41,7 @@ type completion struct{ Instance, Hook, Result string }
 func newProxy(moto *url.URL) *proxy {
 	return &proxy{
 		moto: httputil.NewSingleHostReverseProxy(moto), states: map[string]string{}, metadata: map[string]string{},
-		hostedZones: map[string]string{}, created: map[string]string{},
+		hostedZones: map[string]string{}, created: map[string]string{}, alarms: alarms{},
 	}
 }
 
@@ -74,6 +76,10 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	action := call.Get("Action")
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if r.Header.Get("Smithy-Protocol") == cborProtocol {
+		p.alarms.answer(w, path.Base(r.URL.Path), body)
+		return
+	}
 	if action != "" && !strings.HasPrefix(action, "Describe") {
 		p.writes = append(p.writes, action)
 	}

@@ -4,7 +4,7 @@ package e2e_test
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/base64"
 	"net/http"
 	"os"
 	"path"
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 )
 
@@ -33,45 +34,65 @@ func (f function) sweepOften() (stop func()) {
 	return func() { cancel(); <-done }
 }
 
-func TestTheTerraformRecipe(t *testing.T) {
+func TestTheTerraformExample(t *testing.T) {
 	t.Parallel()
-	a := newAccount(t)
+	a := newEmptyAccount(t, "MOTO_IAM_LOAD_MANAGED_POLICIES=true")
+	a.addNetwork()
 	zone := must(a.dns.CreateHostedZone(t.Context(), &route53.CreateHostedZoneInput{Name: new("example.com"), CallerReference: new("e2e")}))(t).HostedZone.Id
-	recipe := string(must(os.ReadFile(filepath.Join(root, "docs", "examples", "terraform", "main.tf")))(t))
-	a.writeFile(t, "main.tf", recipe)
-	a.writeFile(t, "terraform.tfvars.json", string(must(json.Marshal(map[string]any{
-		"vpc_id": a.vpc, "subnet_ids": a.private, "zone_id": path.Base(*zone), "image_id": "ami-12345678", "security_group_id": a.nodeGroup,
-	}))(t)))
+	before := a.inventory()
+
+	check(t, os.CopyFS(a.dir, os.DirFS(filepath.Join(root, "docs", "examples", "terraform"))))
+	check(t, os.Rename(unzip(t, filepath.Join(must(releaseFiles())(t), "release", "fairlead-terraform.zip")), filepath.Join(a.dir, "fairlead")))
+	a.writeFile(t, "terraform.tfvars", strings.NewReplacer(
+		`["subnet-0aa11bb22cc33dd01", "subnet-0aa11bb22cc33dd02", "subnet-0aa11bb22cc33dd03"]`, a.json(a.private), "Z0123456789ABCDEFGHIJ", path.Base(*zone),
+	).Replace(fromManual(t, "quickstart.md", "subnet_ids")))
 	// As in a hand-over, the command has stored a spec before Terraform takes the parameter.
-	a.putSpec("state: paused\nnodes: {autoScalingGroups: [prod-nodes]}\nloadBalancers: [{name: api}]\n")
-	a.writeFile(t, "import.tf", fromManual(t, "terraform.md", "import {"))
-	tofu := a.withTofu(t).with("PATH=" + must(built())(t) + ":" + os.Getenv("PATH"))
-	tofu.run(t, "tofu", "init")
+	a.putSpec("state: paused\nnodes: {autoScalingGroups: [prod-control-plane]}\nloadBalancers: [{name: api}]\n")
+	imports := a.writeFile(t, "import.tf", fromManual(t, "terraform.md", "import {"))
+	user := a.withTofu(t).with("PATH=" + must(built())(t) + ":" + filepath.Join(root, ".tools", "awscli", "bin") + ":" + os.Getenv("PATH"))
+	user.run(t, "tofu", "init")
 
-	reconcile := a.function("reconcile")
-	stop := reconcile.sweepOften()
-	tofu.run(t, "tofu", "apply", "-auto-approve")
-	stop()
-	a.sweepUntilQuiet(reconcile)
-	api := a.endpoint("api")
-	same(t, "the output", *api.DNSName, tofu.run(t, "tofu", "output", "-raw", "endpoint"))
-	same(t, "the number of targets", 3, len(a.targets(api)))
+	// moto runs no function, so this is the one that the module installs.
+	defer a.function("reconcile").sweepOften()()
+	user.run(t, "tofu", "apply", "-auto-approve")
+	check(t, os.Remove(imports))
+	eventually(t, "the three nodes are targets", func() bool { return len(a.targets(a.endpoint("api"))) == 3 })
+	user.run(t, "tofu", "plan", "-detailed-exitcode")
 
-	group := must(a.scaling.DescribeAutoScalingGroups(t.Context(), &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: []string{"prod-nodes"}}))(t).AutoScalingGroups[0]
+	group := must(a.scaling.DescribeAutoScalingGroups(t.Context(), &autoscaling.DescribeAutoScalingGroupsInput{}))(t).AutoScalingGroups[0]
 	same(t, "whether the nodes get the consent tag, which steps need", true, *group.Tags[0].PropagateAtLaunch)
-
-	defer reconcile.sweepOften()()
-	a.writeFile(t, "main.tf", strings.Replace(recipe, `name    = "api"`, `name = "api", allow = ["192.168.0.0/24"]`, 1))
-	if _, err := tofu.try("tofu", "apply", "-auto-approve"); err == nil || !strings.Contains(err.Error(), "edit-held") {
-		t.Errorf("the apply of a mistyped allow should fail and say why; got %v", err)
+	template := must(a.ec2.DescribeLaunchTemplateVersions(t.Context(), &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: group.LaunchTemplate.LaunchTemplateId}))(t)
+	userData := string(must(base64.StdEncoding.DecodeString(*template.LaunchTemplateVersions[0].LaunchTemplateData.UserData))(t))
+	if script := string(must(os.ReadFile(filepath.Join(a.dir, "kubeadm-node.sh")))(t)); !strings.HasSuffix(userData, script) || len(userData) > 16<<10 {
+		t.Errorf("the user data should end in the script, and fit EC2's 16 KB:\n%s", userData)
 	}
-	a.writeFile(t, "approval.tf", fromManual(t, "terraform.md", `resource "aws_ssm_parameter" "approval"`))
-	tofu.run(t, "tofu", "apply", "-auto-approve", "-target", "aws_ssm_parameter.approval")
-	tofu.run(t, "tofu", "apply", "-auto-approve")
-	check(t, os.Remove(filepath.Join(a.dir, "approval.tf")))
 
-	a.writeFile(t, "main.tf", strings.Replace(recipe, "autoScalingGroups", "autoScalingGroup", 1))
-	if _, err := tofu.try("tofu", "apply", "-auto-approve"); err == nil || !strings.Contains(err.Error(), "the spec is not valid") {
-		t.Errorf("the apply of a mistyped key should fail and say why; got %v", err)
+	// What the first node would store, under the key that its user data names.
+	for _, name := range []string{"founder/1", "join", "kubeconfig"} {
+		user.run(t, "sh", "-ec", strings.Split(userData, "\n")[1]+`; aws kms describe-key --key-id "$KMS_KEY"
+			aws ssm put-parameter --name "$PARAMETERS/$0" --type SecureString --key-id "$KMS_KEY" --value "the $0"`, name)
 	}
+	fetch, _, _ := strings.Cut(fromManual(t, "quickstart.md", "fetch_kubeconfig"), "\n")
+	user.run(t, "sh", "-ec", fetch)
+	same(t, "what the output fetches", "the kubeconfig\n", string(must(os.ReadFile(filepath.Join(a.dir, "prod.kubeconfig")))(t)))
+
+	recipe := string(must(os.ReadFile(filepath.Join(a.dir, "fairlead.tf")))(t))
+	refused := func(old, mistyped, why string) {
+		t.Helper()
+		a.writeFile(t, "fairlead.tf", strings.Replace(recipe, old, mistyped, 1))
+		if _, err := user.try("tofu", "apply", "-auto-approve", "-refresh=false"); err == nil || !strings.Contains(err.Error(), why) {
+			t.Fatalf("the apply of %s should fail with %q; got %v", mistyped, why, err)
+		}
+	}
+	refused(`= "api"`, `= "api", allow = ["192.168.0.0/24"]`, "edit-held")
+	approval := a.writeFile(t, "approval.tf", fromManual(t, "terraform.md", `resource "aws_ssm_parameter" "approval"`))
+	user.run(t, "tofu", "apply", "-auto-approve", "-refresh=false", "-target", "aws_ssm_parameter.approval")
+	user.run(t, "tofu", "apply", "-auto-approve", "-refresh=false")
+	check(t, os.Remove(approval))
+	refused("autoScalingGroups", "autoScalingGroup", "the spec is not valid")
+	a.writeFile(t, "fairlead.tf", recipe)
+
+	user.with("TF_CLI_ARGS_apply=-auto-approve", "TF_CLI_ARGS_destroy=-auto-approve").run(t, "sh", "-ec", fromManual(t, "terraform.md", "retire=true"))
+	same(t, "what is left in the state", "", user.run(t, "tofu", "state", "list"))
+	same(t, "the account after the destroy", before, a.inventory())
 }

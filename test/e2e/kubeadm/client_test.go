@@ -1,12 +1,11 @@
 //go:build e2e && linux
 
-package apiservers_test
+package kubeadm_test
 
 import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -19,8 +18,8 @@ import (
 
 // client creates ConfigMaps, each over a new connection, and watches them over a long one.
 type client struct {
-	http       *http.Client
-	url, token string
+	http *http.Client
+	url  string
 
 	lock sync.Mutex
 	tally
@@ -31,29 +30,30 @@ type tally struct {
 	// tried counts connection attempts, and failed has those that did not get through the TLS handshake.
 	tried  int
 	failed []error
-	// broken counts the connections that were made, and then ended before the client was done with them.
-	broken int
 	// refused has the API's own errors.
 	refused          []string
 	written, watched []string
 	writtenAt        []time.Time
 }
 
-var errNoConnection = errors.New("no connection")
+const (
+	writeEvery = 200 * time.Millisecond
+	// requestTimeout only bounds a run that has gone wrong, so it allows for a busy machine.
+	requestTimeout = 30 * time.Second
+)
 
-func newClient(address string, s *servers) *client {
-	c := &client{url: "https://" + address + "/api/v1/namespaces/default/configmaps", token: s.token}
-	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: requestTimeout}, Config: s.tls}
+func newClient(config *tls.Config) *client {
+	c := &client{url: "https://" + apiName + ":6443/api/v1/namespaces/default/configmaps?labelSelector=writer"}
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: requestTimeout}, Config: config}
 	c.http = &http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := dialer.DialContext(ctx, network, address)
+		DialTLSContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, balancerAddress)
 			c.note(func() { c.tried++ })
 			if err != nil {
 				c.note(func() { c.failed = append(c.failed, err) })
-				return nil, errNoConnection
 			}
-			return conn, nil
+			return conn, err
 		},
 	}}
 	return c
@@ -70,15 +70,13 @@ func (c *client) seen() (t tally) {
 	return t
 }
 
-// send returns the body of an answer with a wanted status. Anything else is counted, and gives nil.
+// send returns the body of an answer with a wanted status. Anything else gives nil.
 func (c *client) send(ctx context.Context, method, query, body string, want ...int) io.ReadCloser {
 	request, _ := http.NewRequestWithContext(ctx, method, c.url+query, strings.NewReader(body))
-	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
+	request.Header = http.Header{"Content-Type": {"application/json"}}
 	response, err := c.http.Do(request)
 	switch {
-	case errors.Is(err, errNoConnection):
 	case err != nil:
-		c.note(func() { c.broken++ })
 	case slices.Contains(want, response.StatusCode):
 		return response.Body
 	default:
@@ -94,7 +92,7 @@ func (c *client) write(ctx context.Context, stop <-chan struct{}) {
 	for n := 0; ctx.Err() == nil; time.Sleep(writeEvery) {
 		name := fmt.Sprint("write-", n)
 		// A conflict means that the last try was stored before its connection was cut.
-		body := c.send(ctx, http.MethodPost, "", fmt.Sprintf(`{"metadata":{"name":%q}}`, name), http.StatusCreated, http.StatusConflict)
+		body := c.send(ctx, http.MethodPost, "", fmt.Sprintf(`{"metadata":{"name":%q,"labels":{"writer":"test"}}}`, name), http.StatusCreated, http.StatusConflict)
 		if body == nil {
 			continue
 		}
@@ -112,9 +110,8 @@ func (c *client) write(ctx context.Context, stop <-chan struct{}) {
 // watch resumes from the last version that it saw, and never lists again, so a gap would stay a gap.
 func (c *client) watch(ctx context.Context) {
 	for version := ""; ctx.Err() == nil; time.Sleep(writeEvery) {
-		if body := c.send(ctx, http.MethodGet, "?watch=true&resourceVersion="+version, "", http.StatusOK); body != nil {
+		if body := c.send(ctx, http.MethodGet, "&watch=true&resourceVersion="+version, "", http.StatusOK); body != nil {
 			version = c.read(body, version)
-			c.note(func() { c.broken++ })
 		}
 	}
 }

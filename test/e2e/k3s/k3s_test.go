@@ -1,6 +1,8 @@
 //go:build e2e && linux
 
-package apiservers_test
+// Package k3s_test runs the step script for k3s and RKE2 against a real API server.
+// etcd, kube-apiserver and kubectl come from PATH, where make e2e puts them.
+package k3s_test
 
 import (
 	"encoding/json"
@@ -21,6 +23,8 @@ const (
 	voter, learner, unhealthy, notAMember = "MemberNotLearner", "MemberIsLearner", "Unhealthy", "NotAMember"
 	unreported                            = ""
 )
+
+const done, failed, notYet = 0, 1, 75
 
 type object = map[string]any
 
@@ -128,9 +132,8 @@ func (c k3sCluster) expectEviction(state, about, node string) {
 }
 
 func TestTheScriptForK3sAndRKE2(t *testing.T) {
-	s := newServers(t, "")
-	s.port = s.reservePort()
-	s.startSharedEtcd()
+	s := newServers(t)
+	s.startEtcd()
 	s.write("kubeconfig", fmt.Appendf(nil, `{current-context: c, contexts: [{name: c, context: {cluster: c, user: c}}], users: [{name: c, user: {token: %s}}],
  clusters: [{name: c, cluster: {server: "https://%s", certificate-authority: cert.pem, tls-server-name: kubernetes}}]}`, s.token, s.at(10)))
 	on := func(t *testing.T, program string, folders ...string) k3sCluster {
@@ -144,7 +147,7 @@ func TestTheScriptForK3sAndRKE2(t *testing.T) {
 	}
 	starting := on(t, "k3s", "tls")
 	starting.expect("check", "joining", hostA, notYet, "does not answer")
-	s.apiServer("api", s.at(10), "--etcd-servers=http://"+s.at(2))
+	s.startAPIServer()
 	await(t, "the API server", func() bool { return starting.command("get", "--raw", "/readyz").Run() == nil })
 
 	for _, program := range []string{"k3s", "rke2"} {

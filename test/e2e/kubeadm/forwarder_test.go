@@ -1,8 +1,9 @@
 //go:build e2e && linux
 
-package apiservers_test
+package kubeadm_test
 
 import (
+	"crypto/tls"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/fairlead/fairlead/pkg/sim"
 )
@@ -18,32 +20,33 @@ import (
 // forwarder is the data plane of the simulated NLB. Like an NLB, it tries one target for each connection and no other.
 type forwarder struct {
 	world   *sim.World
-	servers *servers
 	checker *http.Client
 
 	lock sync.Mutex
-	// open has the instance behind each client's connection, and served counts the connections by instance.
-	open   map[net.Conn]string
-	served map[string]int
-	cut    int
+	// open has the instance behind each connection.
+	open map[net.Conn]string
 	// missed counts the connections that were routed to an instance on which nothing listened.
 	missed map[string]int
 }
 
-func newForwarder(w *sim.World, s *servers) *forwarder {
+// The kernel answers a dial, however busy the machine is.
+var dialer = net.Dialer{Timeout: time.Second}
+
+func newForwarder(w *sim.World) *forwarder {
 	return &forwarder{
-		world: w, servers: s, open: map[net.Conn]string{}, served: map[string]int{}, missed: map[string]int{},
-		checker: &http.Client{Timeout: requestTimeout, Transport: &http.Transport{TLSClientConfig: s.tls}},
+		world: w, open: map[net.Conn]string{}, missed: map[string]int{},
+		// An NLB's health check verifies no certificate.
+		checker: &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: dialer.DialContext, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}},
 	}
 }
 
 // probe makes the health check that Fairlead has configured, without credentials.
 func (f *forwarder) probe(target sim.Target, check sim.HealthCheck) bool {
-	address, started := f.servers.address(target.Instance)
-	if !started {
+	instance, _ := f.world.Instance(target.Instance)
+	if instance.State != "running" {
 		return false
 	}
-	response, err := f.checker.Get(strings.ToLower(check.Protocol) + "://" + address + check.Path)
+	response, err := f.checker.Get(strings.ToLower(check.Protocol) + "://" + instance.IP + ":" + check.Port + check.Path)
 	if err != nil {
 		return false
 	}
@@ -52,27 +55,25 @@ func (f *forwarder) probe(target sim.Target, check sim.HealthCheck) bool {
 	return err == nil && response.StatusCode == http.StatusOK
 }
 
-// serve forwards connections to the balancer of that name, until the listener closes and they have ended.
+// serve forwards connections to the balancer of that name, until the listener closes.
 func (f *forwarder) serve(listener net.Listener, name string) {
-	var connections sync.WaitGroup
-	defer connections.Wait()
 	for {
 		front, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		connections.Go(func() {
+		go func() {
 			defer front.Close()
 			if routes := f.world.Routes(name, apiPort); len(routes) > 0 {
 				f.forward(front, routes[rand.IntN(len(routes))].Instance)
 			}
-		})
+		}()
 	}
 }
 
 func (f *forwarder) forward(front net.Conn, instance string) {
-	address, _ := f.servers.address(instance) // without one, the dial fails
-	back, err := net.DialTimeout("tcp", address, requestTimeout)
+	node, _ := f.world.Instance(instance)
+	back, err := dialer.Dial("tcp", node.IP+":6443")
 	f.lock.Lock()
 	if err != nil {
 		f.missed[instance]++
@@ -80,7 +81,6 @@ func (f *forwarder) forward(front net.Conn, instance string) {
 		return
 	}
 	f.open[front] = instance
-	f.served[instance]++
 	f.lock.Unlock()
 
 	// Whichever side ends first, for whatever reason, ends the other.
@@ -105,17 +105,9 @@ func (f *forwarder) endDrains() {
 			if !listed && group.Attributes["deregistration_delay.connection_termination.enabled"] == "true" {
 				front.Close()
 				delete(f.open, front)
-				f.cut++
 			}
 		}
 	}
-}
-
-// counts says how many connections it has cut, and how many servers have had any.
-func (f *forwarder) counts() (cut, servers int) {
-	f.lock.Lock()
-	defer f.lock.Unlock()
-	return f.cut, len(f.served)
 }
 
 func (f *forwarder) unreachable() map[string]int {
