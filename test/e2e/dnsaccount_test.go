@@ -34,7 +34,7 @@ func TestARecordIsKeptInAnotherAccount(t *testing.T) {
 	}
 
 	reconcile := a.function("reconcile")
-	a.putSpec(fmt.Sprintf("nodes: {autoScalingGroups: [%s]}\nloadBalancers: [{name: api, dns: [{name: api.example.com, zoneId: %s}]}]\n", groupName, zone))
+	a.putSpec(fmt.Sprintf("nodes: {autoScalingGroups: [%s], steps: none}\nloadBalancers: [{name: api, dns: [{name: api.example.com, zoneId: %s}]}]\n", groupName, zone))
 	reconcile.send("spec-change")
 	a.sweepUntilQuiet(reconcile)
 	var aliases []string

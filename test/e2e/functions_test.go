@@ -43,7 +43,7 @@ func TestASpecBecomesAnNLBThatNodesJoinAndLeave(t *testing.T) {
 	a := newAccount(t)
 	register, deregister, reconcile := a.function("register"), a.function("deregister"), a.function("reconcile")
 
-	a.putSpec("nodes:\n  autoScalingGroups: [prod-control-plane]\nloadBalancers:\n  - name: api\n")
+	a.putSpec("nodes:\n  autoScalingGroups: [prod-control-plane]\n  steps: none\nloadBalancers:\n  - name: api\n")
 	reconcile.send("spec-change")
 	api, first := a.endpoint("api"), a.nodes()
 	same(t, "the kind of balancer", "network internal", fmt.Sprint(api.Type, " ", api.Scheme))
@@ -86,6 +86,7 @@ func TestASpecBecomesAnNLBThatNodesJoinAndLeave(t *testing.T) {
 const twoBalancers = `state: %s
 nodes:
   autoScalingGroups: [prod-control-plane]
+  steps: none
   securityGroup: %s
 loadBalancers:
   - name: api

@@ -12,7 +12,7 @@ func TestAnEditIsHeldAndThenApproved(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t)
 	reconcile, fairlead := a.function("reconcile"), filepath.Join(must(built())(t), "fairlead")
-	const spec = "nodes:\n  autoScalingGroups: [prod-control-plane]\nloadBalancers:\n  - name: api\n"
+	const spec = "nodes:\n  autoScalingGroups: [prod-control-plane]\n  steps: none\nloadBalancers:\n  - name: api\n"
 	a.putSpec(spec)
 	reconcile.send("spec-change")
 	a.sweepUntilQuiet(reconcile)

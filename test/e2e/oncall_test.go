@@ -88,7 +88,7 @@ func TestEventsHistoryAndDoctorOnMoto(t *testing.T) {
 	manual := string(must(os.ReadFile(filepath.Join(root, "docs", "events.md")))(t))
 
 	a.launch()
-	spec := "nodes:\n  autoScalingGroups: [prod-control-plane]\n  securityGroup: " + a.nodeGroup + "\nloadBalancers:\n  - name: api\n"
+	spec := "nodes:\n  autoScalingGroups: [prod-control-plane]\n  steps: none\n  securityGroup: " + a.nodeGroup + "\nloadBalancers:\n  - name: api\n"
 	a.putSpec(spec)
 	reconcile.send("spec-change")
 	a.sweepUntilQuiet(reconcile)

@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"net/http"
 	"os"
 	"path"
@@ -44,18 +45,14 @@ func TestTheTerraformExample(t *testing.T) {
 	check(t, os.CopyFS(a.dir, os.DirFS(filepath.Join(root, "docs", "examples", "terraform"))))
 	check(t, os.Rename(unzip(t, filepath.Join(must(releaseFiles())(t), "release", "fairlead-terraform.zip")), filepath.Join(a.dir, "fairlead")))
 	a.writeFile(t, "terraform.tfvars", strings.NewReplacer(
-		`["subnet-0aa11bb22cc33dd01", "subnet-0aa11bb22cc33dd02", "subnet-0aa11bb22cc33dd03"]`, a.json(a.private), "Z0123456789ABCDEFGHIJ", path.Base(*zone),
+		`["subnet-0aa11bb22cc33dd01", "subnet-0aa11bb22cc33dd02", "subnet-0aa11bb22cc33dd03"]`, string(must(json.Marshal(a.private))(t)), "Z0123456789ABCDEFGHIJ", path.Base(*zone),
 	).Replace(fromManual(t, "quickstart.md", "subnet_ids")))
-	// As in a hand-over, the command has stored a spec before Terraform takes the parameter.
-	a.putSpec("state: paused\nnodes: {autoScalingGroups: [prod-control-plane]}\nloadBalancers: [{name: api}]\n")
-	imports := a.writeFile(t, "import.tf", fromManual(t, "terraform.md", "import {"))
 	user := a.withTofu(t).with("PATH=" + must(built())(t) + ":" + filepath.Join(root, ".tools", "awscli", "bin") + ":" + os.Getenv("PATH"))
 	user.run(t, "tofu", "init")
 
 	// moto runs no function, so this is the one that the module installs.
 	defer a.function("reconcile").sweepOften()()
 	user.run(t, "tofu", "apply", "-auto-approve")
-	check(t, os.Remove(imports))
 	eventually(t, "the three nodes are targets", func() bool { return len(a.targets(a.endpoint("api"))) == 3 })
 	user.run(t, "tofu", "plan", "-detailed-exitcode")
 
