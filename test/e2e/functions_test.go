@@ -68,7 +68,8 @@ func TestASpecBecomesAnNLBThatNodesJoinAndLeave(t *testing.T) {
 	deregister.send("stopped", first[1])
 	same(t, "the targets after a stop", []string{joining}, a.targets(api))
 	must(a.ec2.StartInstances(t.Context(), &ec2.StartInstancesInput{InstanceIds: first[1:]}))(t)
-	register.send("running", first[1])
+	// For half a minute after a node has left, a read that shows it running may be stale.
+	eventually(t, "the started node is a target", func() bool { register.send("running", first[1]); return len(a.targets(api)) == 2 })
 	same(t, "the targets after a start", []string{first[1], joining}, a.targets(api))
 
 	// As they stand, the samples are about an instance that is nobody's node.

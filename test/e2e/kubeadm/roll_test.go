@@ -83,7 +83,7 @@ func TestKubeadmRollsOneNodePastALateFailureAndRestoresItsDisk(t *testing.T) {
 			c.same("the voters", addressesOf(only, bad), only.members())
 			await(t, "a write that needs both votes", only.hasQuorum)
 			c.same("the bad node's resets", 0, bad.ran(kubeadmReset))
-			// The runbook's remedy for a bad node at its launch hook, which fairlead drain carries out.
+			// The operator takes it out, as fairlead drain does.
 			rig.Must(ec2.NewFromConfig(c.Config(sim.Operator)).CreateTags(t.Context(), &ec2.CreateTagsInput{
 				Resources: []string{bad.id}, Tags: []ec2types.Tag{{Key: new(names.TagExclude), Value: new("true")}},
 			}))

@@ -34,6 +34,8 @@ resource "aws_lb" "api" {
   subnets            = var.subnets
   security_groups    = [aws_security_group.api.id]
   tags               = { team = "platform" }
+
+  enable_deletion_protection = true # adopt would turn it on
 }
 
 resource "aws_lb_target_group" "api" {
