@@ -25,7 +25,7 @@ func (a *app) allowCommand() *cobra.Command {
 		Use: "allow CLUSTER [-f FILE]", Short: "Put the consent tag on what a spec names",
 		Long: "Fairlead uses what others made only if it carries the tag " + names.TagAllow + ". This\n" +
 			"sets that tag on the spec's Auto Scaling groups, lone instances, node security\n" +
-			"groups, external pools and replaced balancers. With nodes.steps it also tags\n" +
+			"groups, external entries and replaced balancers. With steps on it also tags\n" +
 			"the groups' instances, and has the groups pass the tag on.",
 		Example: "  fairlead allow prod -f prod.yaml",
 	}

@@ -66,7 +66,7 @@ func TestEachCommandInTheManualParses(t *testing.T) {
 		}
 	}
 	checked := 0
-	for _, page := range slices.Concat(rig.Must(filepath.Glob("../../README.md")), rig.Must(filepath.Glob("../../docs/*.md"))) {
+	for _, page := range slices.Concat(rig.Must(filepath.Glob("../../*.md")), rig.Must(filepath.Glob("../../docs/*.md"))) {
 		block := false
 		for i, line := range strings.Split(string(rig.Must(os.ReadFile(page))), "\n") {
 			block = block != strings.HasPrefix(strings.TrimSpace(line), "```")
@@ -87,29 +87,5 @@ func TestEachCommandInTheManualParses(t *testing.T) {
 	}
 	if checked < len(tree().Commands()) {
 		t.Errorf("found only %d commands in the manual", checked)
-	}
-}
-
-func TestTheReferenceCoversEachCommandAndFlag(t *testing.T) {
-	page := string(rig.Must(os.ReadFile("../../docs/cli.md")))
-	covers := func(text, where string, flags *pflag.FlagSet) {
-		flags.VisitAll(func(f *pflag.Flag) {
-			if !strings.Contains(text, "--"+f.Name) && (f.Shorthand == "" || !strings.Contains(text, "-"+f.Shorthand+" ")) {
-				t.Errorf("%s does not mention --%s", where, f.Name)
-			}
-		})
-	}
-	covers(page, "the page", tree().PersistentFlags())
-	sections := strings.Split(page, "\n## ")
-	for _, cmd := range tree().Commands() {
-		at := slices.IndexFunc(sections, func(s string) bool {
-			title, _, _ := strings.Cut(s, "\n")
-			return slices.Contains(strings.Split(title, ", "), cmd.Name())
-		})
-		if at >= 0 {
-			covers(sections[at], "the section on "+cmd.Name(), cmd.LocalFlags())
-		} else if cmd.Name() != "help" {
-			t.Errorf("there is no section on %s", cmd.Name())
-		}
 	}
 }

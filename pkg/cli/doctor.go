@@ -27,7 +27,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use: "doctor CLUSTER [--from IP] [--connect]", Short: "Find the broken links between clients and the nodes",
 		Long: "Reads AWS live, so it needs neither Lambda nor the table. It checks records,\n" +
 			"balancers, security groups, network ACLs, routes, targets and hooks, and lists\n" +
-			"each broken link, the first one first. It then exits with code 1.",
+			"each broken link, the first one first. It then exits with code 1. It does not\n" +
+			"read firewalls, transit gateways or other VPCs.",
 		Example: "  fairlead doctor prod --from 203.0.113.7\n  fairlead doctor prod --connect",
 	}
 	cmd.Flags().Func("from", "check that a client at this `IP` is admitted", func(text string) (err error) {

@@ -16,13 +16,13 @@ import (
 func (a *app) drainCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
-		Use: "drain NODE", Short: "Take a node out of every pool, and wait for its connections to drain",
+		Use: "drain NODE", Short: "Take a node out of every target group, and wait for its connections to drain",
 		Long: "Sets the tag " + names.TagExclude + " on an instance, in whichever cluster selects it.\n" +
 			"It stays out until undrain. NODE is an instance id, a private DNS name or an\n" +
 			"address.",
 		Example: "  fairlead drain i-0123456789abcdef0\n  fairlead drain ip-10-0-1-5.ec2.internal",
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "take it out even if it is the last healthy node")
+	cmd.Flags().BoolVar(&force, "force", false, "take it out even if it is the last healthy node, or a roll holds it; this may cost etcd its quorum")
 	return a.onNode(cmd, func(ctx context.Context, n namedNode) (nodeResult, error) {
 		if len(n.clusters) == 0 {
 			return nodeResult{}, fmt.Errorf("no cluster of deployment %s selects %s", n.id, n.instance.ID)
@@ -47,6 +47,6 @@ func (a *app) drainCommand() *cobra.Command {
 		if err := n.tag(ctx, []resource.Tagging{exclude}, a.report()); err != nil {
 			return nodeResult{}, err
 		}
-		return n.await(ctx, true, "is out of every pool", follow.Node.Drained)
+		return n.await(ctx, true, "is out of every target group", follow.Node.Drained)
 	})
 }

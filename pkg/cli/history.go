@@ -33,7 +33,7 @@ func (a *app) historyCommand() *cobra.Command {
 	in := history.Input{Since: time.Now().Add(-24 * time.Hour)}
 	cmd := &cobra.Command{
 		Use: "history CLUSTER [--node ID] [--since 24h]", Short: "Show what happened to a cluster, and who changed its spec",
-		Long:    "Merges the functions' log with the versions of the spec, oldest first, in UTC.",
+		Long:    "Merges the functions' log with the versions of the spec, oldest first, in UTC.\nIt goes back as far as the log is kept, and 100 versions.",
 		Example: "  fairlead history prod --since 7d\n  fairlead history prod --node i-0123456789abcdef0",
 	}
 	cmd.Flags().Func("node", "show only this instance `id`, and the spec's edits", func(text string) error {

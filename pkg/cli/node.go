@@ -118,7 +118,7 @@ func (t target) findNode(ctx context.Context, id string) (follow.Node, error) {
 	}
 	found, complete := follow.FindNode(p, id)
 	if !complete {
-		return follow.Node{}, cmp.Or(readsFailed(p.Failures), failed("reading the pools", errors.New("one of them is not visible yet")))
+		return follow.Node{}, cmp.Or(readsFailed(p.Failures), failed("reading the target groups", errors.New("one of them is not visible yet")))
 	}
 	return found, nil
 }

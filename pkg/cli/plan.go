@@ -57,6 +57,9 @@ type planReport struct {
 func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "plan [CLUSTER] [-f FILE]", Short: "Show what would change; exit 2 if anything would",
+		Long: "Shows all that the file would change, and what that would cut. With no file, it\n" +
+			"shows how AWS has drifted from the stored spec. It writes nothing. It exits 2 if\n" +
+			"there are changes, and 1 if a read fails.",
 		Example: "  fairlead plan prod -f prod.yaml\n  fairlead plan prod    # drift from the stored spec\n" +
 			"  fairlead plan -f clusters/ --no-cuts",
 	}

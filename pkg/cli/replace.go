@@ -21,7 +21,9 @@ import (
 func (a *app) replaceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "replace CLUSTER NODE", Short: "End one node through its group, and wait for its successor",
-		Long:    "NODE is an instance id, a private DNS name or an address. The command refuses\nwhere etcd would lose its quorum without the node.",
+		Long: "Ends one node through its Auto Scaling group, and waits until its successor\n" +
+			"serves. NODE is an instance id, a private DNS name or an address. The command\n" +
+			"refuses where etcd would lose its quorum without the node.",
 		Example: "  fairlead replace prod i-0123456789abcdef0",
 	}
 	timeout := cmd.Flags().Duration("timeout", rollTimeout, "how long to follow the replacement")

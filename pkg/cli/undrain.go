@@ -24,6 +24,6 @@ func (a *app) undrainCommand() *cobra.Command {
 		if len(n.clusters) == 0 {
 			return nodeResult{}, fmt.Errorf("no cluster of deployment %s selects %s, so it joins none", n.id, n.instance.ID)
 		}
-		return n.await(ctx, false, "is healthy in every pool", follow.Node.Restored)
+		return n.await(ctx, false, "is healthy in every target group", follow.Node.Restored)
 	})
 }

@@ -28,12 +28,12 @@ func (a *app) waitCommand() *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use: "wait CLUSTER --for endpoint|ready|serving|settled|gone", Short: "Wait for a cluster, in Terraform or a script",
-		Long: "endpoint: each balancer's DNS name is published. The names are printed, one a line, in the spec's order.\n" +
-			"ready:    the stored spec is in effect, and each listener and external pool has a healthy node.\n" +
-			"serving:  that, and every record, balancer and security group on the way lets clients through.\n" +
-			"settled:  no roll is under way, each group has its size, and every node is healthy.\n" +
-			"gone:     a released or absent cluster is no longer Fairlead's.\n" +
-			"Each waits for an edit to be accepted, and fails if the edit is invalid or held.",
+		Long: "- endpoint: each balancer's DNS name is published. The names are printed, one a line, in the spec's order.\n" +
+			"- ready: the stored spec is in effect, and each listener and external entry has a healthy node.\n" +
+			"- serving: that, and every record, balancer and security group on the way lets clients through.\n" +
+			"- settled: no roll is under way, each group has its size, and every node is healthy.\n" +
+			"- gone: a released or absent cluster is no longer Fairlead's.\n" +
+			"\nEach waits for an edit to be accepted, and fails if the edit is invalid or held.",
 		Example: "  fairlead wait prod --for endpoint --balancer api\n  fairlead wait prod --for ready --timeout 30m",
 	}
 	cmd.Flags().StringVar(&condition, "for", "", "what to wait for: endpoint, ready, serving, settled or gone")

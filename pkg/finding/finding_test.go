@@ -1,8 +1,12 @@
 package finding_test
 
 import (
+	"flag"
+	"fmt"
 	"os"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -10,23 +14,34 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 )
 
-func TestTheRunbookHasEachCodeWithItsSeverity(t *testing.T) {
-	page, err := os.ReadFile("../../docs/findings.md")
+var update = flag.Bool("update", false, "rewrite the severities and remedies in docs/findings.md")
+
+// The page says what each code means. The rest of a row comes from the code.
+func TestTheManualHasEachCodeWithItsSeverityAndRemedy(t *testing.T) {
+	const path = "../../docs/findings.md"
+	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	documented, real := map[finding.Code]finding.Severity{}, map[finding.Code]finding.Severity{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| ([a-z]+) \\|").FindAllStringSubmatch(string(page), -1) {
-		documented[finding.Code(row[1])] = finding.Severity(row[2])
-	}
-	for _, code := range finding.Codes() {
-		f := finding.New(code, "thing", "cause")
-		if real[code] = f.Severity; f.Remedy == "" {
-			t.Errorf("%s has no remedy", code)
+	var documented []finding.Code
+	row := regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| [a-z]+ \\| (.+?) \\| .*$")
+	want := row.ReplaceAllStringFunc(string(page), func(line string) string {
+		cells := row.FindStringSubmatch(line)
+		f := finding.New(finding.Code(cells[1]), "thing", "cause")
+		if documented = append(documented, f.Code); f.Remedy == "" {
+			t.Fatalf("%s has no remedy", f.Code)
 		}
+		return fmt.Sprintf("| `%s` | %s | %s | %s |", f.Code, f.Severity, cells[2], strings.ToUpper(f.Remedy[:1])+f.Remedy[1:])
+	})
+	if diff := cmp.Diff(slices.Sorted(slices.Values(finding.Codes())), slices.Sorted(slices.Values(documented))); diff != "" {
+		t.Errorf("the codes (-) and the manual (+) differ:\n%s", diff)
 	}
-	if diff := cmp.Diff(real, documented); diff != "" {
-		t.Errorf("the codes (-) and the runbook (+) differ:\n%s", diff)
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if want != string(page) {
+		t.Errorf("%s is out of date; run go test ./pkg/finding -update", path)
 	}
 }
 

@@ -38,8 +38,8 @@ func TestEachLinkLeadsSomewhereAndTheReadmeLeadsToEachPage(t *testing.T) {
 	if err != nil || len(pages) == 0 {
 		t.Fatalf("no pages: %v", err)
 	}
-	for _, page := range append(pages, readme) {
-		if page != readme && !strings.Contains(read(t, readme), "(docs/"+filepath.Base(page)+")") {
+	for _, page := range append(pages, readme, "../../CHANGELOG.md", "../../CONTRIBUTING.md", "../../docs/examples/terraform/README.md") {
+		if slices.Contains(pages, page) && !strings.Contains(read(t, readme), "(docs/"+filepath.Base(page)+")") {
 			t.Errorf("the README does not link to %s", page)
 		}
 		for _, l := range link.FindAllStringSubmatch(read(t, page), -1) {

@@ -50,7 +50,7 @@ func TestTheManualsHandOverFromTerraform(t *testing.T) {
 
 	var removed string
 	for _, address := range []string{"aws_lb.api", "aws_lb_listener.api", "aws_lb_target_group.api", "aws_route53_record.api", "aws_autoscaling_attachment.api"} {
-		removed += strings.Replace(fromManual(t, "terraform.md", "removed {"), "aws_autoscaling_attachment.api", address, 1)
+		removed += strings.Replace(fromManual(t, "takeover.md", "removed {"), "aws_autoscaling_attachment.api", address, 1)
 	}
 	a.writeFile(t, "balancer.tf", removed)
 	a.writeFile(t, "consent.auto.tfvars", `group_tags = {"fairlead:allow" = "fairlead"}`)
@@ -82,7 +82,7 @@ func TestTheManualsHandOverFromTerraform(t *testing.T) {
 		t.Fatal("the listener still forwards to the attached target group")
 	}
 
-	a.writeFile(t, "spec.tf", specResource+fromManual(t, "terraform.md", "import {"))
+	a.writeFile(t, "spec.tf", specResource+fromManual(t, "takeover.md", "import {"))
 	tofu.run(t, "tofu", "apply", "-auto-approve")
 	a.sweepUntilQuiet(reconcile)
 	pathIsWhole("the import")

@@ -82,14 +82,14 @@ func TestTheTerraformExample(t *testing.T) {
 		}
 	}
 	refused(`= "api"`, `= "api", allow = ["192.168.0.0/24"]`, "edit-held")
-	approval := a.writeFile(t, "approval.tf", fromManual(t, "terraform.md", `resource "aws_ssm_parameter" "approval"`))
+	approval := a.writeFile(t, "approval.tf", fromManual(t, "edit.md", `resource "aws_ssm_parameter" "approval"`))
 	user.run(t, "tofu", "apply", "-auto-approve", "-refresh=false", "-target", "aws_ssm_parameter.approval")
 	user.run(t, "tofu", "apply", "-auto-approve", "-refresh=false")
 	check(t, os.Remove(approval))
 	refused("autoScalingGroups", "autoScalingGroup", "the spec is not valid")
 	a.writeFile(t, "fairlead.tf", recipe)
 
-	user.with("TF_CLI_ARGS_apply=-auto-approve", "TF_CLI_ARGS_destroy=-auto-approve").run(t, "sh", "-ec", fromManual(t, "terraform.md", "retire=true"))
+	user.with("TF_CLI_ARGS_apply=-auto-approve", "TF_CLI_ARGS_destroy=-auto-approve").run(t, "sh", "-ec", fromManual(t, "examples/terraform/README.md", "retire=true"))
 	same(t, "what is left in the state", "", user.run(t, "tofu", "state", "list"))
 	same(t, "the account after the destroy", before, a.inventory())
 }

@@ -28,10 +28,10 @@ func ZoneRole(zone, record string) ([]byte, error) {
 	if rootErr != nil {
 		return nil, rootErr
 	}
-	page, err := os.ReadFile(filepath.Join(root, "docs", "dns-account.md"))
+	page, err := os.ReadFile(filepath.Join(root, "docs", "install.md"))
 	_, rest, found := strings.Cut(string(page), "<!-- role policy -->\n```json\n")
 	if !found {
-		return nil, errors.Join(err, errors.New("docs/dns-account.md has no role policy"))
+		return nil, errors.Join(err, errors.New("docs/install.md has no role policy"))
 	}
 	policy, _, _ := strings.Cut(rest, "```")
 	return []byte(strings.NewReplacer("Z0123456789ABCDEFGHIJ", zone, "api.prod.example.com", record).Replace(policy)), nil

@@ -71,7 +71,7 @@ func playSpecs(t *testing.T, seed uint64, edits ...int) (out specsOutcome) {
 		}
 		r.Silent()
 		// Without cross-zone routing, a zone that is given up has nothing for the clients that have cached its address.
-		// The plan marks that edit as cutting traffic, and docs/limits.md lists it.
+		// The plan marks that edit as cutting traffic.
 		cuts := !last.LoadBalancers[0].CrossZone && slices.ContainsFunc(r.Log(), func(l rig.Line) bool {
 			return l.Action == "set-subnets" && l.Resource == "balancer/api" && len(l.New) < len(l.Old)
 		})

@@ -1,5 +1,5 @@
 # A kubeadm control plane of three nodes, whose API Fairlead keeps reachable. It has not been applied to AWS.
-# docs/quickstart.md has the commands, and docs/terraform.md the rest.
+# docs/quickstart.md has the commands, and README.md the rest.
 
 variable "subnet_ids" {
   description = "Private subnets of one VPC, one for each zone, from which the nodes reach AWS's APIs"
