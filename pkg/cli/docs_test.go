@@ -38,6 +38,8 @@ func parses(line string, whole bool) error {
 		case "":
 		case "N":
 			words = append(words, "1")
+		case "ID":
+			words = append(words, "i-0123456789abcdef0")
 		case "IP":
 			words = append(words, sim.Internet)
 		default:
