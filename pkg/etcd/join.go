@@ -20,7 +20,7 @@ func (c Cluster) MayLackVote(n roster.Node) bool {
 
 // CheckJoin checks a healthy node until it passes. That includes the nodes that were there before steps were.
 func (c Cluster) CheckJoin(n roster.Node) Status {
-	if !c.LacksCheck(n) || !n.Healthy {
+	if !c.LacksCheck(n) || !n.InAPI(snapshot.Healthy) {
 		return Status{}
 	}
 	return c.run(joinCheck(n.ID), c.itself(n))

@@ -17,14 +17,14 @@ func (l *look) launchHook(n *node, hook plan.LifecycleAction, check etcd.Status)
 	until := n.record.LaunchHook.Since.Add(l.LaunchTimeout)
 	early := waitsFor != "" && l.Now.Before(until)
 	// Without the table a launch hook is left to time out, unless it is what keeps a refresh from going on.
-	if !early || !l.canTime() {
+	if !early || !l.canStore() {
 		if d, held := l.holdUpRefresh(n, hook, check); held {
 			return d
 		}
 	}
 	switch {
 	case early:
-		return holding(hook, hold{waitsFor: Health, text: waitsFor, until: until, lookAgain: slowLook, letExpire: !l.canTime()})
+		return holding(hook, hold{waitsFor: Health, text: waitsFor, until: until, lookAgain: slowLook, letExpire: !l.canStore()})
 	case waitsFor == "":
 		return releasing(hook, why)
 	}
@@ -78,7 +78,7 @@ func (l *look) holdUpRefresh(n *node, hook plan.LifecycleAction, check etcd.Stat
 	}
 	switch {
 	case !refresh.OK:
-		h.letExpire = !l.canTime()
+		h.letExpire = !l.canStore()
 		d = holding(hook, h)
 		d.needsRefresh = true
 		return d, heldItUp || l.Now.Before(h.until)
@@ -131,15 +131,8 @@ func (l *look) afterCancelledRefresh(n *node, hook plan.LifecycleAction) decisio
 
 // launchHookOfLeavingNode releases the launch hook of an instance that will not be a target.
 func (l *look) launchHookOfLeavingNode(n *node, hook plan.LifecycleAction) decision {
-	// Let in, a bad node would count as a successor, and its group would end a good node for it.
-	_, drained := n.Tags[names.TagExclude]
-	if was := n.record.Waiting.For; drained && n.record.Served == NeverServed && (was == Health || was == RefreshCancel) {
-		d := doing(plan.Release{LifecycleAction: hook, Abandon: true, Why: "it was drained by hand before it had served"})
-		d.waitsFor = was // so that a call which fails is made again
-		return d
-	}
 	since := n.record.LaunchHook.Since
-	h := hold{text: "it to drain", until: since.Add(l.LaunchTimeout), lookAgain: slowLook, letExpire: !l.canTime()}
+	h := hold{text: "it to drain", until: since.Add(l.LaunchTimeout), lookAgain: slowLook, letExpire: !l.canStore()}
 	// An instance for a warm pool is stopped once it is released. It is a target if it has taken a dead node's address.
 	waits := n.Lifecycle.EnteringWarmPool() && n.InAPI(snapshot.Healthy, snapshot.Draining)
 	// EC2 may be late to show that an instance from a warm pool has been started.

@@ -60,10 +60,8 @@ func (n *node) holdsStart() time.Time {
 }
 
 // canStore reports whether this look's records will be stored before its actions are sent.
+// If not, no turn is given. And a wait may start again at each look, so that heartbeats would hold its hook for good.
 func (l *look) canStore() bool { return l.input.Records.OK && !l.input.Unwritable }
-
-// canTime reports whether a wait's start is remembered. Otherwise it restarts at each look, and a heartbeat would hold a hook for good.
-func (l *look) canTime() bool { return l.input.Records.OK }
 
 // waited is how long the node has been waiting for that.
 func (l *look) waited(n *node, waitsFor WaitFor) time.Duration {

@@ -23,7 +23,7 @@ func (l *look) draining(n *node) (d decision, drained bool) {
 		return d, false
 	case last.is && l.Now.Before(last.until):
 		h := hold{waitsFor: Successor, text: "another node to turn healthy", until: last.until, lookAgain: slowLook}
-		h.letExpire = !l.canTime() && !last.needed && !in.draining && !l.quorumNeeds(n)
+		h.letExpire = !l.canStore() && !last.needed && !in.draining && !l.quorumNeeds(n)
 		return d.and(l.holdingUpRoll(n, hook, h, last.needed)), false
 	case last.needed && n.Retains:
 		return d.and(retaining(hook)), false
@@ -39,7 +39,7 @@ func (l *look) awaitDrain(n *node, hook plan.LifecycleAction, in listing, unread
 		length = longestDrain
 	}
 	// Without the table the wait's age is unknown, and only a drain is sure to end.
-	h := hold{waitsFor: Deregistration, text: "it to drain from " + in.pool.String(), until: l.heartbeatsEnd(since, length), lookAgain: closeLook, letExpire: !l.canTime() && !in.draining}
+	h := hold{waitsFor: Deregistration, text: "it to drain from " + in.pool.String(), until: l.heartbeatsEnd(since, length), lookAgain: closeLook, letExpire: !l.canStore() && !in.draining}
 	if in.draining {
 		h.waitsFor = Drain
 	}

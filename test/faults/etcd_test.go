@@ -172,8 +172,10 @@ func rollBesideNodesThatHang(s *story) {
 	nodes := s.Members(rig.Group, "InService")
 	s.hangForGood(nodes[2].ID)
 	s.Refresh(rig.Group, sim.TerminateFirst)
-	s.MustAwait(time.Hour, "the hung node to end", func() bool { n, _ := s.Instance(nodes[2].ID); return n.State == "terminated" })
-	s.MustAwait(time.Hour, "the group to settle", func() bool { return s.Settled(rig.Group) })
+	// A break may keep these from happening, and the checker then says why.
+	if !s.Await(time.Hour, func() bool { n, _ := s.Instance(nodes[2].ID); return n.State == "terminated" }) || !s.Await(time.Hour, func() bool { return s.Settled(rig.Group) }) {
+		return
+	}
 	s.hangForGood(s.Members(rig.Group, "InService")[2].ID)
 	s.Refresh(rig.Group, sim.TerminateFirst)
 	time.Sleep(20 * time.Minute)

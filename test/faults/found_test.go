@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/fairlead/fairlead/events"
@@ -146,7 +147,8 @@ func TestAHookIsNotReleasedBlindOnTheAgeOfAnEarlierWait(t *testing.T) {
 		r.Refresh(rig.Group, sim.RootVolume)
 		time.Sleep(2 * time.Minute)
 		again := r.Members(rig.Group, "ReplacingRootVolume:Wait")[0].ID
-		// From here on the table keeps that wait's notes, and no event says when a later one begins.
+		// From here on the table keeps that wait's record, and no event says when a later one begins. No other node gets a turn.
+		rig.Must(r.AutoScaling.CancelInstanceRefresh(r.T.Context(), &autoscaling.CancelInstanceRefreshInput{AutoScalingGroupName: new(rig.Group)}))
 		r.Stack.Stop(events.Register, events.Deregister)
 		var blind atomic.Bool
 		r.Intercept(func(c sim.Call) sim.Fault {

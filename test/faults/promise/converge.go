@@ -92,8 +92,7 @@ func (c *Checker) finishedConverging(s status, start time.Time, last bool) bool 
 		canServe := p.own && p.Balancer != "" && (c.isAPIPool(p) || p.HealthCheck.Path != UnservedPath)
 		return slices.ContainsFunc(p.Targets, func(t sim.Target) bool {
 			n := c.nodes[t.Instance]
-			recovering := t.State == "unhealthy" && n != nil && n.Serving && time.Since(t.Since) < 6*time.Minute
-			return t.State == "initial" || t.State == "draining" || recovering || canServe && t.State != "healthy" && n != nil && n.staying()
+			return t.State == "initial" || t.State == "draining" || canServe && t.State != "healthy" && n != nil && n.staying()
 		})
 	})
 	// The first time that a cluster is seen to serve goes in its ledger.
