@@ -1,6 +1,7 @@
-"""Runs moto's server, with four things that CloudFormation does and moto does not."""
+"""Runs moto's server, with five things that AWS does and moto does not."""
 import json
 
+from moto.awslambda.models import LambdaFunction
 from moto.cloudformation import parsing
 from moto.cloudformation.responses import CloudFormationResponse
 from moto.core.responses import ActionResult
@@ -10,6 +11,7 @@ from moto.ssm.models import Document
 
 clean_json, create_role = parsing.clean_json, Role.create_from_cloudformation_json
 create_document = Document.create_from_cloudformation_json
+init_function, function_configuration = LambdaFunction.__init__, LambdaFunction.get_configuration
 
 
 def without_no_value(value, resources):
@@ -41,6 +43,17 @@ def update_termination_protection(self):
     return ActionResult({"StackId": stack.stack_id})
 
 
+def keeping_settings(self, account_id, spec, *args, **kwargs):
+    """A function keeps its dead-letter queue and log group. moto drops them, so OpenTofu would plan them again."""
+    self.kept_settings = {key: spec[key] for key in ("DeadLetterConfig", "LoggingConfig") if key in spec}
+    init_function(self, account_id, spec, *args, **kwargs)
+
+
+def with_kept_settings(self, *args, **kwargs):
+    return {**function_configuration(self, *args, **kwargs), **self.kept_settings}
+
+
+LambdaFunction.__init__, LambdaFunction.get_configuration = keeping_settings, with_kept_settings
 Document.create_from_cloudformation_json = staticmethod(with_json_content)
 CloudFormationResponse.update_termination_protection = update_termination_protection
 parsing.clean_json, Role.create_from_cloudformation_json = without_no_value, staticmethod(with_managed_policies)
