@@ -76,6 +76,11 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	action := call.Get("Action")
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// moto lacks these two calls. No agent is online there, so both lists are empty.
+	if target := r.Header.Get("X-Amz-Target"); target == "AmazonSSM.DescribeInstanceInformation" || target == "AmazonSSM.ListCommandInvocations" {
+		fmt.Fprint(w, "{}")
+		return
+	}
 	if r.Header.Get("Smithy-Protocol") == cborProtocol {
 		p.alarms.answer(w, path.Base(r.URL.Path), body)
 		return

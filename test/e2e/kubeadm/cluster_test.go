@@ -263,10 +263,10 @@ func (c *cluster) awaitEnd(nodes ...*machine) {
 	}
 }
 
-// ran counts the command lines that start with a text, on all machines.
-func (c *cluster) ran(command string) (count int) {
+// inits counts the runs of kubeadm init, on all machines.
+func (c *cluster) inits() (count int) {
 	for _, m := range c.everyMachine() {
-		count += m.ran(command)
+		count += m.ran(kubeadmInit)
 	}
 	return count
 }

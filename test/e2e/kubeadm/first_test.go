@@ -55,7 +55,7 @@ func TestKubeadmBootsThreeNodesAtOnceAndNeverStartsOver(t *testing.T) {
 	isolated(t, func() {
 		c := newCluster(t, spec)
 		nodes := c.boot(3)
-		c.same("the number of inits", 1, c.ran(kubeadmInit))
+		c.same("the number of inits", 1, c.inits())
 		c.wantNodes(nodes)
 		c.wantSecretsKept()
 		c.same("the names that the nodes looked up", []string{apiName}, c.aws.namesLookedUp())
@@ -81,7 +81,7 @@ func TestKubeadmBootsThreeNodesAtOnceAndNeverStartsOver(t *testing.T) {
 		await(t, "the successors to name the error, twice", allSay("AccessDeniedException"))
 		c.aws.deny(false)
 		await(t, "the successors to say that the cluster exists, twice", allSay("The cluster exists"))
-		c.same("the number of inits", 1, c.ran(kubeadmInit))
+		c.same("the number of inits", 1, c.inits())
 	})
 }
 
@@ -96,7 +96,7 @@ func TestKubeadmOutlivesItsFirstNodeAndEvictsOnlyWhatIsSafe(t *testing.T) {
 			t.Fatal("the first node had published before it died")
 		}
 		nodes := c.awaitWhole(3)
-		c.same("the number of inits, with that of the dead node", 2, c.ran(kubeadmInit))
+		c.same("the number of inits, with that of the dead node", 2, c.inits())
 		c.wantNodes(nodes)
 
 		evictByHand(c, nodes)

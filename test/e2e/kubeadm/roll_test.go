@@ -65,7 +65,7 @@ func TestKubeadmRollsThreeNodesBothWaysAndAfterADeath(t *testing.T) {
 
 		c.roll("terminating first", client, sim.TerminateFirst, func() {})
 		finish()
-		c.same("the number of inits", 1, c.ran(kubeadmInit))
+		c.same("the number of inits", 1, c.inits())
 	})
 }
 
