@@ -87,6 +87,15 @@ func TestAFindingIsOneWhateverItsCauseAndNoFailedReadEndsIt(t *testing.T) {
 	s.pass(Input{Findings: []finding.Finding{finding.New(finding.TooManyClusters, "deployment/fairlead", "it has 501")}})
 }
 
+func TestAFindingThatTurnsCriticalDoesNotEnd(t *testing.T) {
+	hung := finding.New(finding.NodeUnhealthy, "instance/i-1", "it fails")
+	s := &story{T: t}
+	s.pass(Input{Served: true, Findings: []finding.Finding{hung}}, events.FindingStarted)
+	hung.Severity = finding.Critical
+	s.pass(Input{Served: true, Findings: []finding.Finding{hung}}, events.FindingStarted)
+	s.pass(Input{Served: true}, events.FindingEnded)
+}
+
 func TestEachRefusedVersionIsAnnouncedOnce(t *testing.T) {
 	invalid := func(version int64) Input {
 		return Input{Stored: version, StoredAt: time.Unix(version, 0), Findings: []finding.Finding{finding.New(finding.SpecInvalid, "parameter/x", "no")}}

@@ -34,6 +34,7 @@ func (a *announcer) findings(before []findingKey) (standing []findingKey) {
 	for _, key := range before {
 		switch {
 		case slices.Contains(standing, key):
+		case slices.Contains(standing, findingKey{key.Code, finding.Critical, key.Resource}): // it has got worse, and a pager must not close it
 		case a.Partial:
 			standing = append(standing, key)
 		default:

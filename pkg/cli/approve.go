@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fairlead/fairlead/pkg/cli/term"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/forecast"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/reconcile"
@@ -57,6 +58,7 @@ func (a *app) approveCommand() *cobra.Command {
 			t.report().Wrap(term.Red, "What it cuts is not known: ", err.Error())
 		} else {
 			r.Cuts = p.Held
+			p.FindingsNew = slices.DeleteFunc(p.FindingsNew, func(f finding.Finding) bool { return f.Code == finding.EditHeld }) // the approval ends it
 			if _, diff := diffSpecs(stored.accepted.Text, p.spec); diff != nil {
 				t.report().Paint(term.Bold, "Cluster %s: version %d differs from the spec in effect:", t.cluster.Name, r.Version)
 				printDiff(t.report(), diff)

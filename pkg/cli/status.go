@@ -14,6 +14,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/cli/follow"
 	"github.com/fairlead/fairlead/pkg/cli/roll"
 	"github.com/fairlead/fairlead/pkg/cli/term"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/reconcile"
 	"github.com/fairlead/fairlead/pkg/resource"
@@ -250,7 +251,11 @@ func headline(s reconcile.Status) string {
 	}
 	text := fmt.Sprintf("%s, at version %d", strings.Join(words, ", "), s.Spec.Version)
 	if s.Seen.Modified.After(s.Spec.Modified) {
-		text += fmt.Sprintf(" (version %d was not accepted)", s.Seen.Version)
+		why := "was not accepted"
+		if slices.ContainsFunc(s.Findings, func(f finding.Finding) bool { return f.Code == finding.EditHeld }) {
+			why = "is held for approval"
+		}
+		text += fmt.Sprintf(" (version %d %s)", s.Seen.Version, why)
 	}
 	return text
 }
