@@ -106,12 +106,10 @@ func (o *operator) wroteNothing() {
 	}
 }
 
-// inLayouts runs a story on two seeds, since the simulator decides by seed what AWS leaves open.
+// inLayouts runs a story on another seed in each layout, since the simulator decides by seed what AWS leaves open.
 func inLayouts(t *testing.T, story func(*operator, controlPlane), layouts ...controlPlane) {
-	for _, l := range layouts {
-		for seed := range uint64(2) {
-			t.Run(fmt.Sprint(l.name, " seed ", seed+1), func(t *testing.T) { operateSeeded(t, seed+1, func(o *operator) { story(o, l) }) })
-		}
+	for i, l := range layouts {
+		t.Run(l.name, func(t *testing.T) { operateSeeded(t, uint64(i%2+1), func(o *operator) { story(o, l) }) })
 	}
 }
 

@@ -144,6 +144,7 @@ func (l *look) launchHookOfLeavingNode(n *node, hook plan.LifecycleAction) decis
 	}
 	// A refresh would take a node that is let in for sound, and end a healthy one. Its group replaces one that is abandoned.
 	if _, drained := n.Tags[names.TagExclude]; drained {
+		h.text, h.until = "a read of its group's refresh", since.Add(l.cancelRefreshAfter())
 		switch refresh := l.Group(n.Group).Refresh; {
 		case refresh.Value.Running:
 			return doing(plan.Release{LifecycleAction: hook, Abandon: true, Why: "it was drained before it joined, during an instance refresh"})

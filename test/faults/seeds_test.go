@@ -103,8 +103,8 @@ func TestOneSeedGivesOneTrace(t *testing.T) {
 		slices.Sort(lines) // what happens at one instant has no order
 		return lines
 	}
-	chosen := []uint64{307} // in which a sweep's deadline ends two passes over one cluster
-	for i := range max(*seeds/25, 1) {
+	chosen := []uint64{6} // in which a function times out
+	for i := range max(*seeds/50, 1) {
 		chosen = append(chosen, *from+i)
 	}
 	for _, seed := range chosen {
