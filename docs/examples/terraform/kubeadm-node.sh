@@ -124,7 +124,15 @@ kubeadm_join() {
 		timeouts: {discovery: 30s, etcdAPICall: $1}
 	END
 	shift
-	kubeadm join --config "$secrets/join.yaml" "$@"
+	timeout 180 kubeadm join --config "$secrets/join.yaml" "$@"
+}
+
+# If another member is evicted while this one is added, kubeadm goes on dialling it for a quarter of an hour.
+# So a join that is cut off after its member was added skips to the phases that follow.
+whole_join() {
+	kubeadm_join 2m || {
+		[ $? -eq 124 ] && has_member && kubeadm_join 2m --skip-phases preflight,control-plane-prepare,check-etcd,kubelet-start,etcd-join
+	}
 }
 
 # A join that finds a dead member goes on dialling it for two minutes, even after its eviction.
@@ -139,7 +147,7 @@ join() {
 		say "waiting for $API_NAME to answer. The cluster exists, so no node starts another; if all its nodes are gone, restore it"
 	elif ! etcd_takes_members; then
 		say "waiting to join: $(grep -v -e '^{' -e WARNING -e 'stack trace' "$secrets/error" | tail -n 5)"
-	elif kubeadm_join 2m; then
+	elif whole_join; then
 		say "joined"
 	elif has_member; then
 		say "the join failed after this node's etcd member was added; its error is above. The node stays as it is until it is replaced"

@@ -89,7 +89,11 @@ func TestKubeadmRollsOneNodePastALateFailureAndRestoresItsDisk(t *testing.T) {
 			}))
 			c.awaitEnd(bad)
 		})
-		c.roll("one node, terminating first", client, sim.TerminateFirst, func() {})
+		c.lock.Lock()
+		c.breakNext = "join"
+		c.lock.Unlock()
+		c.roll("one node, terminating first, whose successor's join hangs", client, sim.TerminateFirst, func() {})
+		c.same("whether the successor finished its join", true, c.nodes()[0].says("kubeadm-node: joined"))
 		finish()
 
 		last := c.nodes()[0]
