@@ -30,6 +30,10 @@ func (s *sweep) logMetrics() {
 		if status.Served {
 			critical += status.criticalFindings()
 		}
+		// While many clusters roll, their whole checks wait. A status is not stale if a look at the nodes has since seen them serve.
+		if served := s.schedule.Looks[cluster].Served; served.After(status.Checked) {
+			status.Checked = served
+		}
 		if status.alarming(time.Now(), s.staleAfter) {
 			unserved++
 		}

@@ -29,6 +29,8 @@ type schedule struct {
 type lastLook struct {
 	At          time.Time `json:"at"`
 	Fingerprint string    `json:"fingerprint,omitempty"`
+	// Served is the last time that a look saw healthy nodes.
+	Served time.Time `json:"served,omitzero"`
 	// InStep means that a node step has been sent, whose result goes stale unless a look soon acts on it.
 	InStep bool `json:"inStep,omitempty"`
 }
@@ -52,7 +54,7 @@ func (s *sweep) planWatches(jobs []job, before schedule) (watches []*watch) {
 		case !j.nodesChanged:
 			continue
 		case last.Fingerprint == j.fingerprint: // an earlier sweep has synced them, and the visit can wait
-			s.schedule.Looks[j.cluster] = lastLook{At: s.start, Fingerprint: last.Fingerprint}
+			s.schedule.Looks[j.cluster] = lastLook{At: s.start, Fingerprint: last.Fingerprint, Served: last.Served}
 			continue
 		case unhooked == maxNodesChanged:
 			continue

@@ -170,7 +170,9 @@ func (s *sweep) lookAtWatch(ctx context.Context, w *watch) {
 	}
 	if !l.throttled() && p.parametersErr == nil {
 		s.heartbeats.lookedAt(p, l.hooksSeen(w.hooks), s.start)
-		w.At = time.Now()
+		if w.At = time.Now(); l.plan.Capacity.Healthy > 0 {
+			w.Served = w.At
+		}
 	}
 	if len(l.failures) == 0 && len(writeFindings(p, l.plan.Actions)) == 0 {
 		w.Fingerprint = w.fingerprint

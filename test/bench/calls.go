@@ -67,6 +67,7 @@ func (f fleet) extraCalls(others int) int {
 		f.rotate()
 		return len(f.callsSince(start, anyCall))
 	}
+	oneSweep() // which may still tidy up after what came before
 	before := oneSweep()
 	undo := f.instantCalls()
 	for i := range others {
