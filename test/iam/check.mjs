@@ -117,7 +117,7 @@ function overlaps(pattern, typeArn) {
 }
 
 // These global keys do not depend on the action.
-const everywhere = ["aws:userid", "aws:RequestedRegion", "aws:CalledVia"];
+const everywhere = ["aws:userid", "aws:RequestedRegion", "aws:CalledVia", "aws:CalledViaLast"];
 
 // The evaluator passes aws:ResourceTag to actions that do not take it, so the statements are also read against the reference.
 async function checkAction(action, statement) {
