@@ -66,6 +66,9 @@ func Rules(deployment string) []Rule {
 			Field: "state", Values: []string{"running"}},
 		{Name: "TerminateHook", Function: Deregister, Source: sourceAutoScaling, DetailType: typeTerminateHook,
 			Field: "LifecycleHookName", Values: []string{d.TerminateHook()}},
+		// Only Reconcile may send the step that comes before the node's drain.
+		{Name: "TerminateHookCheck", Function: Reconcile, Source: sourceAutoScaling, DetailType: typeTerminateHook,
+			Field: "LifecycleHookName", Values: []string{d.TerminateHook()}},
 		{Name: "Stopped", Function: Deregister, Source: sourceEC2, DetailType: typeState,
 			Field: "state", Values: []string{"stopping", "stopped", "shutting-down", "terminated"}},
 		{Name: "SpotNotice", Function: Deregister, Source: sourceEC2, DetailType: typeSpot},

@@ -23,7 +23,7 @@ func (c *Client) commands(ctx context.Context, document string, nodes []string, 
 	var err error
 	reads := []func(){func() { out.Online, err = c.OnlineAgents(ctx, nodes) }}
 	for i, node := range nodes {
-		reads = append(reads, func() { lists[i], errs[i] = c.commandsOn(ctx, document, node) })
+		reads = append(reads, func() { lists[i], errs[i] = c.CommandsOn(ctx, document, node) })
 	}
 	together(reads...)
 	if Denied(cmp.Or(err, cmp.Or(errs...))) {
@@ -63,7 +63,8 @@ func (c *Client) OnlineAgents(ctx context.Context, instances []string) (online [
 	return online, err
 }
 
-func (c *Client) commandsOn(ctx context.Context, document, node string) (log steps.Log, err error) {
+// CommandsOn lists the steps that have lately been sent to one node.
+func (c *Client) CommandsOn(ctx context.Context, document, node string) (log steps.Log, err error) {
 	input := &ssm.ListCommandInvocationsInput{InstanceId: &node, Details: true, MaxResults: aws.Int32(50), Filters: []ssmtypes.CommandFilter{
 		{Key: ssmtypes.CommandFilterKeyDocumentName, Value: &document},
 		{Key: ssmtypes.CommandFilterKeyInvokedAfter, Value: aws.String(time.Now().Add(-steps.History).UTC().Format(time.RFC3339))},

@@ -21,6 +21,10 @@ type Status struct {
 	Unsure bool
 	// Send holds the step, if it is due.
 	Send []plan.Action
+	// RunsOn is the node that runs it, or is about to.
+	RunsOn string
+	// FirstTry means that it runs, or is about to, and has had no setback. So far the node has waited only for Fairlead.
+	FirstTry bool
 	// Failing means that it has failed several times. PutOff means that it can't run or has often been tried, and so can wait for the next sweep.
 	Failing, PutOff bool
 }
@@ -40,14 +44,16 @@ func (c Cluster) run(step steps.Step, runners []string) Status {
 	case !c.Snapshot.Commands.OK:
 		s.Unsure = true
 	case progress.Running, len(addresses) == 0:
+		s.RunsOn = progress.RunsOn
 	case len(runners) == 0:
 		s.WaitsFor, s.PutOff = s.WaitsFor+", which no node can run: it takes the consent tag, an SSM agent that is online, and for another node's step a check that has passed", true
 	case step.Action == steps.Evict && c.Snapshot.Commands.Value.Evicting(c.Now):
 		s.WaitsFor += ", which follows another eviction"
 	case progress.Due:
-		s.Send = []plan.Action{plan.RunStep{Step: step, Addresses: addresses, On: progress.Runner(runners, c.Now), Document: Document(c.Input), Try: progress.Tries + 1}}
+		s.RunsOn = progress.Runner(runners, c.Now)
+		s.Send = []plan.Action{plan.RunStep{Step: step, Addresses: addresses, On: s.RunsOn, Document: Document(c.Input), Try: progress.Tries + 1}}
 	}
-	if len(progress.Setbacks) > 0 {
+	if s.FirstTry = s.RunsOn != "" && len(progress.Setbacks) == 0; len(progress.Setbacks) > 0 {
 		last := progress.Setbacks[len(progress.Setbacks)-1]
 		s.WaitsFor += fmt.Sprintf("; its last try, on %s, gave: %s", last.On, last.LastLines())
 	}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/etcd"
@@ -18,6 +19,8 @@ type decision struct {
 	incident Incident
 	// lookAgain is how soon the next look is worth its calls. With 0, the next sweep will do.
 	lookAgain time.Duration
+	// stepsOn are the nodes that run a step which it waits for.
+	stepsOn []string
 	// The reads that the decision lacked.
 	needsCommands, needsRefresh, needsSnapshots bool
 }
@@ -25,6 +28,7 @@ type decision struct {
 // and joins two decisions about one node. The second one's wait and incident prevail.
 func (d decision) and(next decision) decision {
 	d.Add(next.Plan)
+	d.stepsOn = slices.Concat(d.stepsOn, next.stepsOn)
 	d.waitsFor, d.incident = cmp.Or(next.waitsFor, d.waitsFor), cmp.Or(next.incident, d.incident)
 	if next.lookAgain > 0 && (d.lookAgain == 0 || next.lookAgain < d.lookAgain) {
 		d.lookAgain = next.lookAgain
@@ -67,7 +71,11 @@ func retaining(hook plan.LifecycleAction) decision {
 // stepping sends a step if it is due, and watches for its result.
 func stepping(s etcd.Status) decision {
 	d := doing(s.Send...)
-	if d.needsCommands = !s.Done(); d.needsCommands && !s.PutOff {
+	switch d.needsCommands = !s.Done(); {
+	case s.Done(), s.PutOff:
+	case s.RunsOn != "":
+		d.lookAgain, d.stepsOn = slowLook, []string{s.RunsOn}
+	default:
 		d.lookAgain = closeLook
 	}
 	return d

@@ -88,7 +88,7 @@ func (l *look) holdUpRefresh(n *node, hook plan.LifecycleAction, check etcd.Stat
 		return l.afterCancelledRefresh(n, hook), heldItUp || launchedByIt
 	case l.replacesUnhealthyNode(n, refresh.Value):
 		return d, false
-	case l.Now.Sub(since) < l.LaunchTimeout:
+	case l.Now.Sub(since) < l.LaunchTimeout, l.Now.Before(h.until) && l.waitedOnlyForFairlead(n, check):
 		return holding(hook, h), true
 	}
 	if refresh.Value.Started.After(since) {
@@ -103,6 +103,12 @@ func (l *look) holdUpRefresh(n *node, hook plan.LifecycleAction, check etcd.Stat
 		d.Do(plan.CancelRefresh{Group: n.Group})
 	}
 	return d, true
+}
+
+// waitedOnlyForFairlead reports whether a new node has yet to fail anything, because it was registered or checked late, as when hundreds of clusters roll.
+func (l *look) waitedOnlyForFairlead(n *node, check etcd.Status) bool {
+	unjudged := n.InAPI(snapshot.Initial) || plan.Has[plan.Register](l.targets.Join(n.Node).Actions)
+	return n.Healthy && check.FirstTry || unjudged && !n.unhealthy()
 }
 
 // replacesUnhealthyNode reports whether the group has an unhealthy node from before the refresh. etcd

@@ -10,14 +10,11 @@ import (
 
 // This file has the phases in which no terminate hook holds a leaving node.
 
-// outOfService takes a node out of the pools. A healthy one serves on where no other node does.
+// outOfService takes a node out of the pools. A healthy one serves on where no other node does, even once it is Released.
 func (l *look) outOfService(n *node) decision {
 	d, _ := l.deregister(n)
 	return d
 }
-
-// released does the same: a last node stays registered until it is dead.
-func (l *look) released(n *node) decision { return l.outOfService(n) }
 
 // gone removes what is left of a node: its targets, and its etcd member if it has terminated.
 func (l *look) gone(n *node) decision {

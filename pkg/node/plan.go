@@ -23,6 +23,8 @@ type Result struct {
 	Needs snapshot.Needs
 	// Next is when to look again; zero if the next sweep is soon enough.
 	Next time.Time
+	// StepsOn are the nodes that run a step. The end of one is worth a look before Next.
+	StepsOn []string
 
 	Roster    *roster.Roster
 	Capacity  Capacity
@@ -79,14 +81,12 @@ func (l *look) decide(n *node) (d decision, phase Phase) {
 		d = l.joining(n)
 	case phase == InService:
 		d = l.inService(n)
-	case phase == OutOfService:
+	case phase == OutOfService, phase == Released:
 		d = l.outOfService(n)
 	case phase == WaitingForTurn:
 		d = l.waitingForTurn(n)
 	case phase.hasTurn():
 		d, phase = l.drainThenLeaveEtcd(*n)
-	case phase == Released:
-		d = l.released(n)
 	case phase == Gone:
 		d = l.gone(n)
 	}
@@ -130,6 +130,7 @@ func (out *Result) addDecision(n *node, d decision) {
 	if next := out.Roster.Now.Add(d.lookAgain); d.lookAgain > 0 && (out.Next.IsZero() || next.Before(out.Next)) {
 		out.Next = next
 	}
+	out.StepsOn = slices.Compact(slices.Sorted(slices.Values(append(out.StepsOn, d.stepsOn...))))
 	if d.needsRefresh && !slices.Contains(out.Needs.RefreshesOf, n.Group) {
 		out.Needs.RefreshesOf = append(out.Needs.RefreshesOf, n.Group)
 	}

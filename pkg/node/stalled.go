@@ -57,7 +57,7 @@ func (l *look) orForce(n *node) string {
 func (l *look) stepFailing(n *node, s etcd.Status) []finding.Finding {
 	waitsFor := waitForStep(n, s)
 	// A node that can't leave is evicted without that step.
-	if s.Done() || waitsFor == EtcdLeave || !s.Failing && l.waited(n, waitsFor) < stepPagesAfter || !l.HasServed {
+	if s.Done() || s.FirstTry || waitsFor == EtcdLeave || !s.Failing && l.waited(n, waitsFor) < stepPagesAfter || !l.HasServed {
 		return nil
 	}
 	if n.record.Phase == Gone {

@@ -76,7 +76,7 @@ const (
 	// incidentLife is how long an Incident stays a finding, and a node that is Gone keeps its record.
 	incidentLife = 15 * time.Minute
 
-	// closeLook and slowLook are times between looks. A drain or a step is watched closely; other waits can do with fewer calls.
+	// closeLook and slowLook are times between looks. A drain, or a step that is soon due, is watched closely; other waits can do with fewer calls.
 	closeLook, slowLook = 6 * time.Second, 15 * time.Second
 )
 

@@ -38,7 +38,7 @@ func (e *Engine) Deregister(ctx context.Context, payload json.RawMessage) error 
 	return e.handle(ctx, events.Deregister, payload)
 }
 
-// Reconcile handles the schedule and changes to specs.
+// Reconcile handles the schedule, changes to specs and balancers, and the first step of a terminating node.
 func (e *Engine) Reconcile(ctx context.Context, payload json.RawMessage) error {
 	return e.handle(ctx, events.Reconcile, payload)
 }
@@ -62,6 +62,10 @@ func (e *Engine) handle(ctx context.Context, function events.Function, payload [
 	case events.BalancerChange:
 		in.balancerEvent(ctx, event)
 	default:
+		if function == events.Reconcile {
+			in.checkBeforeDrain(ctx, event)
+			break
+		}
 		in.nodeEvent(ctx, event)
 	}
 	return nil
@@ -75,7 +79,7 @@ func (in *invocation) passOnEvent(ctx context.Context, cluster string) {
 
 // passWhenFree waits a little for the lease, which a sweep holds only briefly.
 func (in *invocation) passWhenFree(ctx context.Context, cluster string) (statusItem, error) {
-	ctx = awsclient.Paced(ctx, newPace())
+	ctx = Paced(ctx)
 	for attempt := 1; ; attempt++ {
 		s, err := in.newPass(in.unloaded(cluster)).converge(ctx)
 		if !errors.Is(err, store.ErrHeld) || attempt == 4 || !in.sleep(ctx, 5*time.Second) {
@@ -169,7 +173,7 @@ func (in *invocation) route(ctx context.Context, event events.Event) (clusters [
 }
 
 // handleNodeEvent syncs a cluster's members. After a hook's event it retries briefly, since reads may not show the hook yet.
-// It does not see a drain through, unless that is very short: the sweep's watchAll takes the later looks, and so releases the hook.
+// It does not see a drain through, unless that is very short: the sweep takes the later looks, and so releases the hook.
 func (p *pass) handleNodeEvent(ctx context.Context, event events.Event) {
 	start := time.Now()
 	on, isHook := hookKinds[event.Kind]

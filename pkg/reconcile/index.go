@@ -8,7 +8,6 @@ import (
 
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/node"
-	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/store"
 )
 
@@ -32,12 +31,15 @@ type nodeIndex struct {
 	Instances []string `json:"instances,omitempty"`
 }
 
-func newNodeIndex(groups []snapshot.Group, jobs []job) nodeIndex {
+func (s survey) nodeIndex() nodeIndex {
 	index := nodeIndex{Complete: true}
-	for _, g := range groups {
+	for _, g := range s.groups {
 		index.Groups, index.Instances = append(index.Groups, g.Name), slices.AppendSeq(index.Instances, maps.Keys(g.Members))
 	}
-	if len(index.Instances) > maxIndexedNodes || slices.ContainsFunc(jobs, func(j job) bool { return j.loneNodes }) {
+	for _, c := range s.clusters {
+		index.Complete = index.Complete && !c.loneNodes
+	}
+	if len(index.Instances) > maxIndexedNodes || !index.Complete {
 		return nodeIndex{}
 	}
 	slices.Sort(index.Groups)
@@ -61,10 +63,10 @@ func (in *invocation) expectNewNodes(ctx context.Context) {
 // balancerIndex has the cluster of each balancer and target group, by its name in AWS.
 type balancerIndex map[string]string
 
-func newBalancerIndex(statuses map[string]statusItem) balancerIndex {
+func (s survey) balancerIndex() balancerIndex {
 	index := balancerIndex{}
-	for _, cluster := range slices.Sorted(maps.Keys(statuses)) {
-		for _, b := range statuses[cluster].Balancers {
+	for _, cluster := range slices.Sorted(maps.Keys(s.clusters)) {
+		for _, b := range s.clusters[cluster].status.Balancers {
 			index[b.AWSName] = cluster
 			for _, port := range b.Ports {
 				index[port.TargetGroup] = cluster
@@ -75,9 +77,9 @@ func newBalancerIndex(statuses map[string]statusItem) balancerIndex {
 }
 
 // saveIndex writes an index if it differs from the one that the survey read.
-func saveIndex[T nodeIndex | balancerIndex](s *sweep, items store.Items, key store.Key, index T) error {
-	if encode(index) == encode(store.Decode[T](items, key)) {
+func saveIndex[T nodeIndex | balancerIndex](w *sweepWork, key store.Key, index T, asOf time.Time) error {
+	if encode(index) == encode(store.Decode[T](w.items, key)) {
 		return nil
 	}
-	return store.Save(s.cleanup, s.store, key, index, s.start)
+	return store.Save(w.cleanup, w.store, key, index, asOf)
 }

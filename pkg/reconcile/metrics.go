@@ -6,6 +6,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/sweep"
 )
 
 // These are CloudWatch's embedded metric format.
@@ -23,18 +24,19 @@ type (
 )
 
 // logMetrics writes three metrics for the whole deployment, so that their cost does not grow with the clusters.
-func (s *sweep) logMetrics() {
+func (w *sweepWork) logMetrics(memory sweep.Memory, staleAfter time.Duration) {
 	critical, unserved := 0, 0
-	for cluster, status := range s.statuses {
-		critical += len(s.behind[cluster])
+	for name, c := range w.clusters {
+		status := c.status
+		critical += len(c.behind)
 		if status.Served {
 			critical += status.criticalFindings()
 		}
 		// While many clusters roll, their whole checks wait. A status is not stale if a look at the nodes has since seen them serve.
-		if served := s.schedule.Looks[cluster].Served; served.After(status.Checked) {
+		if served := memory.Looks[name].Served; served.After(status.Checked) {
 			status.Checked = served
 		}
-		if status.alarming(time.Now(), s.staleAfter) {
+		if status.alarming(time.Now(), staleAfter) {
 			unserved++
 		}
 	}
@@ -42,7 +44,7 @@ func (s *sweep) logMetrics() {
 		Namespace: names.MetricNamespace, Dimensions: [][]string{{names.MetricDimension}},
 		Metrics: []metric{{names.MetricSweeps, "Count"}, {names.MetricCritical, "Count"}, {names.MetricUnserved, "Count"}},
 	}}}
-	s.log.Info("sweep", "_aws", header, names.MetricDimension, s.deployment, "clusters", len(s.statuses),
+	w.log.Info("sweep", "_aws", header, names.MetricDimension, w.deployment, "clusters", len(w.clusters),
 		names.MetricSweeps, 1, names.MetricCritical, critical, names.MetricUnserved, unserved)
 }
 

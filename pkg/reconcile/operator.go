@@ -12,6 +12,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
+	"github.com/fairlead/fairlead/pkg/sweep"
 )
 
 // ErrNoSpec is a cluster that has neither a spec nor an accepted one.
@@ -26,7 +27,7 @@ func (e *Engine) Pass(ctx context.Context, cluster string) (Status, error) {
 }
 
 // Paced returns a context whose ELB calls, like a sweep's, keep to a third of the account's rate.
-func Paced(ctx context.Context) context.Context { return awsclient.Paced(ctx, newPace()) }
+func Paced(ctx context.Context) context.Context { return awsclient.Paced(ctx, sweep.NewPace()) }
 
 // Preview is what a pass would see and do now.
 type Preview struct {

@@ -38,6 +38,8 @@ type pass struct {
 	leased bool
 	// hookNotActive means that AWS refused a call about a hook whose wait has only just begun.
 	hookNotActive bool
+	// sentStep means that the pass has sent a step.
+	sentStep bool
 	// attributes is a wide cluster's cache, and progressed means that this pass has stored more in it.
 	attributes awsclient.AttributeCache
 	progressed bool
@@ -69,9 +71,11 @@ func (in *invocation) newPass(r clusterState) *pass {
 }
 
 func (p *pass) use(r clusterState) {
+	if !p.spec.valid || r.accepted.Text != p.accepted.Text || !p.spec.revision.Equal(r.acceptedRevision()) {
+		p.spec, _ = parseSpec(r.accepted.Text, r.acceptedRevision()) // an accepted spec that is damaged is as good as none
+	}
 	p.clusterState = r
 	p.useItems(r.items, r.read)
-	p.spec, _ = parseSpec(r.accepted.Text, r.acceptedRevision()) // an accepted spec that is damaged is as good as none
 	p.holds = store.Decode[balancer.Holds](r.items, store.HoldsKey(r.Name)).Current(time.Now())
 }
 
@@ -220,14 +224,6 @@ func (p *pass) carryOutMembers(ctx context.Context, l *memberLook) (acted bool) 
 		})
 	}
 	return acted
-}
-
-// sendOnce is for a call that has no idempotency token. A sweep looks at a cluster with a waiting
-// hook twice within a second or so, and AWS takes longer than that to list what the call has started.
-func (p *pass) sendOnce(ctx context.Context, a plan.Action) {
-	if _, sent := p.sentOnce.Load(a.Change()); !sent && p.sendMember(ctx, a) == nil {
-		p.sentOnce.Store(a.Change(), true)
-	}
 }
 
 // hookEnded reports whether an error shows that a hook no longer waits. If it is too early to tell, the action may be sent again.

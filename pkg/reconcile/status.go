@@ -64,8 +64,10 @@ type statusItem struct {
 	// Fingerprint is the nodes' states at the start of the last sweep that got to the cluster.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// InFlight means that another look soon is likely to find something to do.
-	InFlight bool              `json:"inFlight,omitempty"`
-	Repairs  []balancer.Repair `json:"repairs,omitempty"`
+	InFlight bool `json:"inFlight,omitempty"`
+	// BalancersUnsettled means that a read had failed, or that something was left to do or to wait for in its balancers.
+	BalancersUnsettled bool              `json:"balancersUnsettled,omitempty"`
+	Repairs            []balancer.Repair `json:"repairs,omitempty"`
 	// Digest is of the ledger and the accepted spec as the pass left them.
 	Digest string `json:"digest,omitempty"`
 	// Served means that losing the cluster would be an outage, and AlarmFrom is when its verdict starts to count as one.
@@ -163,6 +165,7 @@ func (p *pass) status(l look) statusItem {
 	failed := len(l.failures)+len(p.storeFailures)+len(p.unjudged) > 0 || p.parametersErr != nil || p.tableErr != nil || p.ledgerErr != nil
 	_, held := p.held() // whose approval, if its event is lost, should not wait for the cluster's turn
 	s.InFlight = s.InFlight || failed || held || len(s.Waiting) > 0
+	s.BalancersUnsettled = !p.spec.valid || failed || len(l.balancers.Actions)+len(l.balancers.Waiting) > 0
 	s.Converged = p.spec.valid && !failed && len(pending)+len(s.Waiting) == 0
 	return s
 }

@@ -13,14 +13,16 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/node"
-	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 	"github.com/fairlead/fairlead/pkg/store"
+	"github.com/fairlead/fairlead/pkg/sweep"
 )
 
 const (
+	// maxClusters is how many clusters one deployment can check within a quarter of an hour.
+	maxClusters = 500
 	// surveyWithin keeps a read that hangs from using up the sweep.
 	surveyWithin = 20 * time.Second
 	// maxSpecs is how many specs a sweep lists, those of finished clusters included. Each ten take a call, in series.
@@ -36,31 +38,8 @@ type survey struct {
 	items     store.Items
 	groups    []snapshot.Group
 	fleet     *node.Fleet
-	jobs      []job
-}
-
-// job is a cluster as a sweep first sees it.
-type job struct {
-	cluster     string
-	before      statusItem
-	fingerprint string
-	// The changes are since the cluster's status was last stored.
-	hookWaiting, nodesChanged, specEdited bool
-	// editWaiting means that a visit may begin with a forecast, which can take all its time.
-	editWaiting bool
-	// hooks are those to keep alive. For drainEnd and onlyDrains, see node.Records.NextDrainEnd.
-	hooks      []plan.LifecycleAction
-	drainEnd   time.Time
-	onlyDrains bool
-	// retired means that the cluster was released or torn down, and lacks only a status that says so.
-	retired   bool
-	loneNodes bool
-	// balancers is how many the spec has, and pools about how many target groups a look must read.
-	balancers, pools int
-}
-
-func (j job) subject() activity.Cluster {
-	return activity.Cluster{Name: j.cluster, SpecVersion: j.before.Spec.Version}
+	// clusters leaves out those that are finished.
+	clusters map[string]*swept
 }
 
 func (e *Engine) listSpecs(ctx context.Context) (specs, accepted map[string]store.Parameter, err error) {
@@ -100,58 +79,65 @@ func (in *invocation) survey(ctx context.Context) (s survey) {
 		}
 	}
 	slices.Sort(clusters)
-	for _, cluster := range slices.Compact(clusters) {
-		if j, due := s.jobFor(in.deployment, cluster); due {
-			j.specEdited = j.specEdited || slices.Contains(orphans, cluster)
-			s.jobs = append(s.jobs, j)
+	s.clusters = map[string]*swept{}
+	for _, name := range slices.Compact(clusters) {
+		if c, due := s.cluster(in.deployment, name); due {
+			c.Edited = c.Edited || slices.Contains(orphans, name)
+			s.clusters[name] = c
 		}
 	}
-	s.jobs = rotated(s.jobs, time.Now())
 	return s
 }
 
-// jobFor reports false for a cluster that is finished.
-func (s survey) jobFor(deployment names.Deployment, cluster string) (j job, due bool) {
-	j = job{cluster: cluster, before: store.Decode[statusItem](s.items, store.StatusKey(cluster))}
-	source, accepted := s.specs[cluster], s.accepted[cluster].Text
+// cluster reports false for one that is finished.
+func (s survey) cluster(deployment names.Deployment, name string) (_ *swept, due bool) {
+	status := store.Decode[statusItem](s.items, store.StatusKey(name))
+	source, accepted := s.specs[name], s.accepted[name].Text
 	unlisted := source.Text == "" && s.moreSpecs
-	if s.specsErr == nil && j.before.Finished && (unlisted || source.Text != "" && source.Equal(j.before.Seen)) {
-		return j, false
+	if s.specsErr == nil && status.Finished && (unlisted || source.Text != "" && source.Equal(status.Seen)) {
+		return nil, false
 	}
-	j.specEdited = s.specsErr == nil && !unlisted && !source.Equal(j.before.Seen) && (source.Text != accepted || !j.before.Checked.IsZero())
-	j.editWaiting = accepted != "" && source.Text != accepted
+	effective, _ := parseSpec(accepted, store.Revision{})
+	records := decodeRecords(s.items, name)
+	c := sweep.Cluster{
+		Name: name, Pools: len(effective.External), HookWaiting: records.Busy(), Hooks: records.OpenHooks(deployment),
+		Checked: status.Checked, InFlight: status.InFlight,
+		Edited:       s.specsErr == nil && !unlisted && !source.Equal(status.Seen) && (source.Text != accepted || !status.Checked.IsZero()),
+		AlarmInDoubt: status.alarmInDoubt(),
+		Incomplete:   !status.Checked.IsZero() && (status.BalancersUnsettled || len(status.Balancers) < len(effective.LoadBalancers)),
+	}
+	for _, b := range effective.LoadBalancers {
+		c.Pools += len(b.Listeners)
+	}
 	if s.specsErr == nil && accepted == "" && source.Text != "" {
 		next, _ := parseEdit(source, accepted)
-		j.retired = next.ending()
+		c.Retired = next.ending()
 	}
-	records := decodeRecords(s.items, cluster)
-	j.hookWaiting, j.hooks = records.Busy(), records.OpenHooks(deployment)
-	effective, _ := parseSpec(accepted, store.Revision{})
-	j.balancers, j.pools = len(effective.LoadBalancers), len(effective.External)
-	for _, b := range effective.LoadBalancers {
-		j.pools += len(b.Listeners)
-	}
-	j.loneNodes = len(effective.Nodes.InstanceIDs)+len(effective.Nodes.InstanceTags) > 0
 	if effective.valid && s.fleet != nil {
 		var held bool
-		j.fingerprint, held = s.fleet.Glance(effective.Nodes)
-		j.nodesChanged = j.before.Fingerprint != "" && j.fingerprint != j.before.Fingerprint
-		j.hooks = s.fleet.WaitingHooks(deployment, effective.Nodes, records)
+		c.Fingerprint, held = s.fleet.Glance(effective.Nodes)
+		c.NodesChanged = status.Fingerprint != "" && c.Fingerprint != status.Fingerprint
+		// A cluster that only events have got to has no fingerprint, without which a lost one would go unseen.
+		c.InFlight = c.InFlight || status.Fingerprint == ""
+		c.Hooks = s.fleet.WaitingHooks(deployment, effective.Nodes, records)
 		// With no change in sight, a record of a wait still earns a look: the survey may be too old to show a wait that has just begun.
-		j.hookWaiting = held || len(j.hooks) > 0 || j.hookWaiting && !j.nodesChanged
+		c.HookWaiting = held || len(c.Hooks) > 0 || c.HookWaiting && !c.NodesChanged
 	}
 	if effective.State == spec.Frozen {
-		j.hooks = nil
+		c.Hooks = nil
 	}
-	j.drainEnd, j.onlyDrains = records.NextDrainEnd(j.hooks, effective.Nodes)
-	return j, true
+	c.Drains.End, c.Drains.Only = records.NextDrainEnd(c.Hooks, effective.Nodes)
+	return &swept{
+		Cluster: c, status: status, subject: activity.Cluster{Name: name, SpecVersion: status.Spec.Version},
+		loneNodes: len(effective.Nodes.InstanceIDs)+len(effective.Nodes.InstanceTags) > 0,
+	}, true
 }
 
 // findings are about the size of the deployment.
 func (s survey) findings(deployment names.Deployment) (findings []finding.Finding) {
 	id, live := resource.Deployment.Named(string(deployment)).String(), 0
-	for _, j := range s.jobs {
-		if !j.retired {
+	for _, c := range s.clusters {
+		if !c.Retired {
 			live++
 		}
 	}

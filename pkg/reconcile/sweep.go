@@ -4,57 +4,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/store"
+	"github.com/fairlead/fairlead/pkg/sweep"
 )
 
 const (
-	// maxClusters is how many clusters one deployment can check within a quarter of an hour.
-	maxClusters = 500
+	// memoryKey holds a sweep.Memory. Like each item that is about no one cluster, it ends with the separator.
+	memoryKey store.Key = "schedule#"
 	// stalledAfter is how long a visit may take without one whole look before the cluster is to blame, and not the sweep's end.
 	stalledAfter = 30 * time.Second
-	// slowestVisit is the most that each target group adds to a rotation, which is while hooks take their full share of the calls.
-	slowestVisit = 7 * time.Second
-	// callsPerWatch is about how many calls a second it takes to watch a held hook.
-	callsPerWatch = 1.0 / 6
-	// When calls are short, hooks and visits share them in proportion to their workers.
-	hookWorkers, visitWorkers = 3, 1
 )
 
-// newPace allows a third of an account's ELB rate: a burst of 40, and 10 a second.
-func newPace() *rate.Limiter { return rate.NewLimiter(10.0/3, 40/3) }
-
-// sweep is one run over the clusters. Three kinds of work go on side by side: heartbeats, looks
-// at the clusters whose members can't wait, and visits, which check all of a cluster in its turn.
-type sweep struct {
+// sweepWork does what package sweep says is next.
+type sweepWork struct {
 	*invocation
-	start time.Time
-	pace  *rate.Limiter
-	// fleetFindings are about the deployment, and go in each cluster's status. behind are by cluster.
+	survey
+	// fleetFindings are about the deployment, and go in each cluster's status.
 	fleetFindings []finding.Finding
-	behind        map[string][]finding.Finding
-	// staleAfter is longer than the sweeps should ever take to come back to a cluster.
-	staleAfter time.Duration
-	running    sync.WaitGroup
-	// watching counts the clusters that are still to get a look at their members.
-	watching       atomic.Int32
-	schedule       schedule
-	heartbeats     heartbeats
-	heartbeatsLate atomic.Bool
+}
 
-	lock     sync.Mutex
-	statuses map[string]statusItem
+// swept is one cluster in a sweep.
+type swept struct {
+	sweep.Cluster
+	// status is the latest. Only the cluster's visit replaces it.
+	status    statusItem
+	subject   activity.Cluster
+	loneNodes bool
+	// behind says which of its hooks are late.
+	behind      []finding.Finding
+	look, visit loaded
+}
+
+// loaded is a pass, and the catalog that it shares with others.
+type loaded struct {
+	*pass
+	catalog *awsclient.Catalog
 }
 
 func (in *invocation) sweep(ctx context.Context) error {
@@ -62,129 +56,127 @@ func (in *invocation) sweep(ctx context.Context) error {
 	if leaseErr == nil {
 		defer release()
 	}
-	// The lease's holder may be dead, so nodes and hooks don't wait for it.
-	leader := !errors.Is(leaseErr, store.ErrHeld)
-	s := &sweep{
-		invocation: in, start: time.Now(), pace: newPace(), staleAfter: 9 * time.Minute,
-		statuses: map[string]statusItem{}, behind: map[string][]finding.Finding{},
-	}
-	ctx = awsclient.Paced(ctx, s.pace)
-	found := in.survey(ctx)
-	s.fleetFindings = found.findings(in.deployment)
-	for _, j := range found.jobs {
-		s.statuses[j.cluster] = j.before
-		s.staleAfter += time.Duration(j.pools) * slowestVisit
-	}
-	watches := s.planWatches(found.jobs, store.Decode[schedule](found.items, scheduleKey))
-	if leader && len(found.jobs) == 1 && !found.jobs[0].hookWaiting && !found.jobs[0].editWaiting {
-		watches = nil // the one visit is about to do it
-	}
-	for _, w := range watches {
-		s.reportBehind(w)
-	}
-	caughtUp, done := context.WithCancel(ctx)
-	s.running.Go(func() { s.watchAll(ctx, watches, leader, done) })
-	s.running.Go(func() { s.renewAll(ctx, found, caughtUp.Done()) })
-	if leader {
-		select {
-		case <-caughtUp.Done():
-		case <-time.After(firstLooks):
+	s := sweep.Sweep{Start: time.Now(), End: in.end, Pace: sweep.NewPace(), Leader: !errors.Is(leaseErr, store.ErrHeld)}
+	ctx = awsclient.Paced(ctx, s.Pace)
+	w := &sweepWork{invocation: in, survey: in.survey(ctx)}
+	w.fleetFindings, s.Before = w.findings(in.deployment), store.Decode[sweep.Memory](w.items, memoryKey)
+	for _, name := range slices.Sorted(maps.Keys(w.clusters)) {
+		c := w.clusters[name]
+		s.Clusters, c.behind = append(s.Clusters, c.Cluster), s.Behind(c.Cluster)
+		for _, f := range c.behind { // at once, since no visit may get to the cluster
+			in.recorder.Record(activity.Finding{Cluster: c.subject, Finding: f})
 		}
-		s.visitAll(ctx, inOrder(found.jobs))
 	}
-	s.running.Wait()
-	if leader {
-		s.saveOwnItems(found, watches)
+	memory := s.Run(ctx, w)
+	// Each pass reports a table that is down.
+	if err := errors.Join(w.saveMemory(s, memory), w.saveIndexes(s)); err != nil {
+		in.log.Warn("the sweep's own items were not stored", "error", awsclient.Explain(err))
 	}
-	if found.specsErr != nil {
-		return fmt.Errorf("listing the specs: %w", found.specsErr)
+	if w.specsErr != nil {
+		return fmt.Errorf("listing the specs: %w", w.specsErr)
 	}
-	if leader {
-		s.logMetrics()
+	if s.Leader {
+		w.logMetrics(memory, s.StaleAfter())
 	}
 	return nil
 }
 
-// saveOwnItems stores the schedule and the indexes. Each pass reports a table that is down.
-func (s *sweep) saveOwnItems(found survey, watches []*watch) {
-	if found.items == nil {
-		return
+// saveMemory stores what the next sweep needs, and removes the item once that is nothing. A sweep without the lease adds only its heartbeats.
+func (w *sweepWork) saveMemory(s sweep.Sweep, memory sweep.Memory) error {
+	_, stored := w.items[memoryKey]
+	switch {
+	case w.items == nil:
+	case memory.WorthStoring():
+		items, err := w.store.Read(w.cleanup, memoryKey)
+		if err != nil {
+			return err
+		}
+		other := store.Decode[sweep.Memory](items, memoryKey)
+		if !s.Leader && other.WorthStoring() {
+			memory, other = other, memory
+		}
+		return store.Save(w.cleanup, w.store, memoryKey, memory.With(other), time.Now())
+	case stored && s.Leader:
+		return w.store.Delete(w.cleanup, memoryKey)
 	}
-	_, scheduled := found.items[scheduleKey]
-	err := s.saveSchedule(watches, scheduled)
-	if found.specsErr == nil && found.fleet != nil {
-		err = errors.Join(err, saveIndex(s, found.items, nodeIndexKey, newNodeIndex(found.groups, found.jobs)),
-			saveIndex(s, found.items, balancerIndexKey, newBalancerIndex(s.statuses)))
-	}
-	if err != nil {
-		s.log.Warn("the sweep's own items were not stored", "error", awsclient.Explain(err))
-	}
+	return nil
 }
 
-// reportBehind records at once that a cluster's hooks are late, since no visit may get to it.
-func (s *sweep) reportBehind(w *watch) {
-	for _, f := range s.fallingBehind(w) {
-		s.behind[w.cluster] = append(s.behind[w.cluster], f)
-		s.recorder.Record(activity.Finding{Cluster: w.subject(), Finding: f})
+func (w *sweepWork) saveIndexes(s sweep.Sweep) error {
+	if !s.Leader || w.items == nil || w.specsErr != nil || w.fleet == nil {
+		return nil
 	}
+	return errors.Join(saveIndex(w, nodeIndexKey, w.nodeIndex(), s.Start), saveIndex(w, balancerIndexKey, w.balancerIndex(), s.Start))
 }
 
-func (s *sweep) passes(ctx context.Context, jobs []job) (passes []*pass, queries []balancer.Query) {
-	clusters := make([]string, len(jobs))
-	for i, j := range jobs {
-		clusters[i] = j.cluster
-	}
-	for i, r := range s.load(ctx, clusters...) {
-		p := s.passFor(jobs[i], r)
+func (w *sweepWork) passes(ctx context.Context, clusters []string) (passes []*pass, queries []balancer.Query) {
+	for _, state := range w.load(ctx, clusters...) {
+		p := w.newPass(state)
 		passes, queries = append(passes, p), append(queries, p.input().Query())
 	}
 	return passes, queries
 }
 
-func (s *sweep) passFor(j job, r clusterState) *pass {
-	p := s.newPass(r)
-	p.fingerprint, p.fleetFindings = j.fingerprint, slices.Concat(s.fleetFindings, s.behind[j.cluster])
-	return p
-}
-
-// visitAll gives clusters a whole pass, in order, until the time or the calls run out. One that is not visited stays due.
-func (s *sweep) visitAll(ctx context.Context, jobs []job) {
-	workers := newWorkerLimit(s.pace, visitWorkers)
-	start := func(p *pass, cat *awsclient.Catalog) {
-		release := workers.acquire()
-		s.running.Go(func() {
-			defer release()
-			s.visit(ctx, p, cat)
-		})
-	}
-	for len(jobs) > 0 && ctx.Err() == nil && s.callsLeft() >= 2*callsPerPool {
-		var batch []job
-		if batch, jobs = nextBatch(jobs, s.callsLeft()-callsPerPool); len(batch) == 1 {
-			start(s.passFor(batch[0], s.unloaded(batch[0].cluster)), nil)
-			continue
-		}
-		passes, queries := s.passes(ctx, batch)
-		cat := s.cloud.Catalog(ctx, queries...)
-		for _, p := range passes {
-			start(p, cat)
-		}
+func (w *sweepWork) LoadLooks(ctx context.Context, clusters []string) {
+	passes, queries := w.passes(ctx, clusters)
+	catalog := w.cloud.Pools(ctx, queries...)
+	for _, p := range passes {
+		w.clusters[p.Name].look = loaded{p, catalog}
 	}
 }
 
-// callsLeft is how many ELB calls the visits can still count on, once the held hooks have had theirs.
-func (s *sweep) callsLeft() float64 {
-	seconds, held := time.Until(s.end).Seconds(), float64(s.watching.Load())
-	calls := s.pace.Tokens() + seconds*float64(s.pace.Limit())
-	return max(calls-held*(seconds*callsPerWatch+1), calls*visitWorkers/(hookWorkers+visitWorkers))
+func (w *sweepWork) LoadVisits(ctx context.Context, clusters []string) {
+	passes, queries := w.passes(ctx, clusters)
+	catalog := w.cloud.Catalog(ctx, queries...)
+	for _, p := range passes {
+		w.clusters[p.Name].visit = loaded{p, catalog}
+	}
 }
 
-// visit takes the cluster's lease only if there is no shared catalog, or that shows something to do.
-func (s *sweep) visit(ctx context.Context, p *pass, cat *awsclient.Catalog) {
-	start := time.Now()
+// Look syncs a cluster's members. Its pass is kept for the rest of the sweep.
+func (w *sweepWork) Look(ctx context.Context, cluster string) sweep.Seen {
+	c := w.clusters[cluster]
+	p := c.look.pass
+	p.prepareRetry(ctx, c.look.catalog)
+	l, catalog, _ := p.syncMembers(ctx, c.look.catalog)
+	c.look.catalog = catalog
+	seen := sweep.Seen{
+		Next: l.plan.Next, Read: !outOfTime(ctx, l.failures) && !l.throttled() && p.parametersErr == nil,
+		Synced: len(l.failures)+len(writeFindings(p, l.plan.Actions)) == 0, Serving: l.plan.Capacity.Healthy > 0,
+		Renewed: p.renewed(l, c.Hooks),
+	}
+	seen.Drains.End, seen.Drains.Only = l.plan.Records.NextDrainEnd(l.plan.Records.OpenHooks(w.deployment), l.Spec.Nodes)
+	if p.stepRuns(l) {
+		seen.AwaitStep = func(ctx context.Context) bool { return p.awaitStep(ctx, l) }
+	}
+	return seen
+}
+
+// renewed are those of the hooks that the look's plan could have renewed, but for those whose heartbeat or release failed.
+// If the groups were not read, the plan knew only of the recorded ones.
+func (p *pass) renewed(l memberLook, hooks []plan.LifecycleAction) []plan.LifecycleAction {
+	if !l.Snapshot.Groups.OK {
+		hooks = l.Records.Value.OpenHooks(p.Deployment)
+	}
+	failed := map[string]bool{}
+	for change, err := range p.tried {
+		failed[change.Resource] = failed[change.Resource] || err != nil
+	}
+	return slices.DeleteFunc(slices.Clone(hooks), func(hook plan.LifecycleAction) bool { return failed[hook.String()] })
+}
+
+// Visit takes the cluster's lease only if there is no shared catalog, or that shows something to do.
+func (w *sweepWork) Visit(ctx context.Context, cluster string) (inStep bool) {
+	c, start := w.clusters[cluster], time.Now()
+	p, catalog := c.visit.pass, c.visit.catalog
+	if c.visit = (loaded{}); p == nil {
+		p = w.newPass(w.unloaded(cluster))
+	}
+	p.fingerprint, p.fleetFindings = c.Fingerprint, slices.Concat(w.fleetFindings, c.behind)
 	var l look
 	var enough bool
-	if cat != nil {
-		l, enough = p.quickCheck(ctx, cat)
+	if catalog != nil {
+		l, enough = p.quickCheck(ctx, catalog)
 	}
 	var status statusItem
 	var err error
@@ -196,11 +188,25 @@ func (s *sweep) visit(ctx context.Context, p *pass, cat *awsclient.Catalog) {
 	// Without a status, nobody would know why, and the cluster would stay first in line in every sweep.
 	if errors.Is(err, awsclient.ErrOutOfTime) && time.Since(start) > stalledAfter && p.spec.valid && !p.progressed {
 		slow := awsclient.Failure{Resource: resource.Cluster.Named(p.Name), Err: fmt.Errorf("its reads took over %s, and did not end within the sweep", stalledAfter)}
-		status, err = p.saveStatus(s.cleanup, look{memberLook: memberLook{failures: []awsclient.Failure{slow}}})
+		status, err = p.saveStatus(w.cleanup, look{memberLook: memberLook{failures: []awsclient.Failure{slow}}})
 	}
 	if err == nil {
-		s.lock.Lock()
-		defer s.lock.Unlock()
-		s.statuses[status.Cluster] = status
+		c.status = status
 	}
+	return p.sentStep
+}
+
+// Renew goes on trying for as long as it is throttled.
+func (w *sweepWork) Renew(ctx context.Context, cluster string, hook plan.LifecycleAction) bool {
+	if w.fleet != nil && !w.fleet.Offered(hook) {
+		return false
+	}
+	a := plan.Heartbeat{LifecycleAction: hook}
+	err := w.cloud.ApplyMember(ctx, a)
+	for awsclient.Throttled(err) && w.sleep(ctx, time.Second) {
+		err = w.cloud.ApplyMember(ctx, a)
+	}
+	record := actionRecord(w.clusters[cluster].subject, a, err)
+	w.recorder.Record(record)
+	return record.Result != activity.Failed
 }

@@ -77,3 +77,9 @@ func (s statusItem) alarming(now time.Time, staleAfter time.Duration) bool {
 	due := !s.AlarmFrom.IsZero() && !now.Before(s.AlarmFrom)
 	return s.Served && (due || len(outages(s.Findings)) > 0 || now.Sub(s.Checked) > staleAfter)
 }
+
+// alarmInDoubt reports whether the status raises an alarm that another visit may end: it has no verdict,
+// or a critical finding in the middle of a change. In a large roll, the cluster's turn can be an hour away.
+func (s statusItem) alarmInDoubt() bool {
+	return s.Served && s.Verdict == serving.Unknown || s.InFlight && s.criticalFindings() > 0
+}

@@ -7,21 +7,18 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/awsclient"
 	"github.com/fairlead/fairlead/pkg/store"
+	"github.com/fairlead/fairlead/pkg/sweep"
 )
 
-const (
-	// widePools is how many target groups make a cluster wide: a look at it takes a large part of a sweep's calls.
-	widePools = batchSize / 2
-	// cacheLife is how long a wide cluster with work in flight trusts attributes that it has read.
-	cacheLife = 10 * time.Minute
-)
+// cacheLife is how long a wide cluster with work in flight trusts attributes that it has read.
+const cacheLife = 10 * time.Minute
 
 func attributesKey(cluster string) store.Key { return store.Key("attributes#" + cluster) }
 
 // loadAttributes returns what earlier passes have read of a wide cluster, so that a look which did
 // not fit in one sweep goes on in the next. Health is always read afresh. It is nil for other clusters.
 func (p *pass) loadAttributes() awsclient.AttributeCache {
-	if len(p.input().Query().Pools) <= widePools || !p.leased {
+	if len(p.input().Query().Pools) <= sweep.WidePools || !p.leased {
 		return nil
 	}
 	cache := awsclient.AttributeCache{}

@@ -54,7 +54,7 @@ type document struct {
 	Parameters map[string]struct {
 		Default        *string
 		AllowedValues  []string
-		AllowedPattern string
+		AllowedPattern *regexp.Regexp
 	}
 	MainSteps []struct {
 		Action string
@@ -108,7 +108,7 @@ func (d *document) fill(given map[string][]string) (values map[string]string, ok
 		if values[name] = value(p.Default); given[name] != nil {
 			values[name] = given[name][0]
 		}
-		if matches, _ := regexp.MatchString(p.AllowedPattern, values[name]); !matches || p.AllowedValues != nil && !oneOf(values[name], p.AllowedValues...) {
+		if p.AllowedPattern != nil && !p.AllowedPattern.MatchString(values[name]) || p.AllowedValues != nil && !oneOf(values[name], p.AllowedValues...) {
 			return nil, false
 		}
 	}

@@ -47,6 +47,9 @@ func parseTree(text []byte) (*yaml.Node, error) {
 func asYAML(text []byte) []byte {
 	if json.Valid(text) {
 		text = bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
+		if !bytes.Contains(text, []byte(`\`)) {
+			return text
+		}
 		return compile(`"(\\.|[^"\\])*"`).ReplaceAllFunc(text, func(quoted []byte) []byte {
 			var value string
 			if !bytes.Contains(quoted, []byte(`\`)) || json.Unmarshal(quoted, &value) != nil {

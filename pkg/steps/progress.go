@@ -20,6 +20,8 @@ type Log []Command
 // Progress is how far a step has got.
 type Progress struct {
 	Done, Running bool
+	// RunsOn is the node that it is running on, if it is.
+	RunsOn string
 	// NoEtcd means that the node which ran it has said that it runs no etcd.
 	NoEtcd bool
 	// Members are the addresses that its script listed when it succeeded.
@@ -53,7 +55,7 @@ func (l Log) Progress(step Step, after, now time.Time) (p Progress) {
 		p.Tries++
 		switch latest = c.last(); c.outcomeAt(now) {
 		case Running:
-			p.Running = true
+			p.Running, p.RunsOn = true, c.On
 		case Done:
 			p.Done, p.Setbacks = step.Action != Check || step.State == Joining || now.Sub(latest) < checkLife, nil
 			p.NoEtcd, p.Members = c.saysNoEtcd(), c.members()
@@ -96,6 +98,13 @@ func (l Log) LastSent(node string, states ...State) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// EndedSince reports whether a command has ended that an earlier log lacks, or shows as running.
+func (l Log) EndedSince(earlier Log) bool {
+	return slices.ContainsFunc(l, func(c Command) bool {
+		return c.Outcome != Running && !slices.ContainsFunc(earlier, func(e Command) bool { return e.On == c.On && e.Sent.Equal(c.Sent) && e.Outcome != Running })
+	})
 }
 
 // Evicting reports whether an eviction may be under way.

@@ -12,6 +12,9 @@ import (
 // SweepLease lets one sweep run at a time.
 const SweepLease Key = "lease"
 
+// CheckLease lets one invocation at a time see a terminating node's first check through.
+const CheckLease = SweepLease + "-check"
+
 // ClusterLease lets one pass at a time change a cluster's balancers.
 func ClusterLease(cluster string) Key { return SweepLease + Key("#"+cluster) }
 

@@ -47,7 +47,8 @@ var layers = map[string][]string{
 	"pkg/activity":  {"pkg/serving", "events"},
 	"pkg/awsclient": {"pkg/balancer", "events"},
 	"pkg/store":     {"pkg/spec", "pkg/names", "pkg/finding"},
-	"pkg/reconcile": {"events", "pkg/awsclient", "pkg/store", "pkg/activity", "pkg/announce", "pkg/forecast"},
+	"pkg/sweep":     {"pkg/plan"},
+	"pkg/reconcile": {"events", "pkg/sweep", "pkg/awsclient", "pkg/store", "pkg/activity", "pkg/announce", "pkg/forecast"},
 	"functions":     {"pkg/reconcile"},
 	"infra":         {"events", "pkg/names"},
 
@@ -77,6 +78,7 @@ var banned = map[string][]string{
 	"pkg/serving":    impure,
 	"pkg/cli/adopt":  impure,
 	"pkg/forecast":   impure,
+	"pkg/sweep":      impure,
 }
 
 func layerOf(dir string) string {

@@ -71,6 +71,10 @@ const (
 
 // Checker watches one cluster.
 type Checker struct {
+	// lastStatus spares decoding the same text at each look.
+	lastStatus     status
+	lastStatusText string
+
 	world   *sim.World
 	stack   *sim.Deployment
 	cluster string

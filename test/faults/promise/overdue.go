@@ -172,9 +172,12 @@ type waiting struct {
 
 func (c *Checker) status() status { return c.statusOf(c.cluster) }
 
-func (c *Checker) statusOf(cluster string) (s status) {
-	_ = json.Unmarshal([]byte(c.stack.Items()["status#"+cluster]["body"]), &s) // one that is missing is empty
-	return s
+func (c *Checker) statusOf(cluster string) status {
+	if body := c.stack.Items()["status#"+cluster]["body"]; body != c.lastStatusText {
+		c.lastStatusText, c.lastStatus = body, status{}
+		_ = json.Unmarshal([]byte(body), &c.lastStatus) // one that is missing is empty
+	}
+	return c.lastStatus
 }
 
 func (s status) has(code string) bool {
