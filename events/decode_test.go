@@ -50,17 +50,21 @@ func sample(t *testing.T, name string, oldNew ...string) []byte {
 	return []byte(strings.NewReplacer(oldNew...).Replace(string(payload)))
 }
 
-func TestEachSampleReachesOneFunctionByOneRule(t *testing.T) {
+func TestEachSampleReachesItsFunctionsByTheirRules(t *testing.T) {
 	unused := Rules("fairlead")
 	for name, s := range samples {
 		payload := sample(t, name)
 		s.want.Time = time.Date(2026, 3, 2, 9, 30, 0, 0, time.UTC)
+		functions, rules := []Function{s.function}, []string{s.rule}
+		if s.want.Kind == TerminateHook { // the only event that goes to two
+			functions, rules = append(functions, Reconcile), append(rules, "TerminateHookCheck")
+		}
 		for _, function := range []Function{Register, Deregister, Reconcile} {
 			got, err := Decode(names.Default, function, payload)
-			if function == s.function && (err != nil || got != s.want) {
+			if slices.Contains(functions, function) && (err != nil || got != s.want) {
 				t.Errorf("%s: got %+v, %v; want %+v", name, got, err, s.want)
 			}
-			if function != s.function && !errors.Is(err, ErrNotOurs) {
+			if !slices.Contains(functions, function) && !errors.Is(err, ErrNotOurs) {
 				t.Errorf("%s sent to %s: got %v, want it refused", name, function, err)
 			}
 		}
@@ -69,11 +73,11 @@ func TestEachSampleReachesOneFunctionByOneRule(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, rule := range Rules("fairlead") {
-			if got := in.matches(rule); got != (rule.Name == s.rule) {
+			if got := in.matches(rule); got != slices.Contains(rules, rule.Name) {
 				t.Errorf("%s matches %s: %t", name, rule.Name, got)
 			}
 		}
-		unused = slices.DeleteFunc(unused, func(r Rule) bool { return r.Name == s.rule })
+		unused = slices.DeleteFunc(unused, func(r Rule) bool { return slices.Contains(rules, r.Name) })
 	}
 	if files, _ := filepath.Glob("samples/*"); len(files) != len(samples) || len(unused) > 0 {
 		t.Errorf("%d files for %d samples; rules with none: %v", len(files), len(samples), unused)

@@ -111,7 +111,7 @@ func TestTheStackOwnsNothingThatAClusterNeeds(t *testing.T) {
 	}
 	want := map[string]int{
 		"AWS::Lambda::Function": 3, "AWS::Lambda::EventInvokeConfig": 3, "AWS::Logs::LogGroup": 3, "AWS::IAM::Role": 3,
-		"AWS::Events::Rule": 10, "AWS::Lambda::Permission": 10, "AWS::DynamoDB::Table": 1, "AWS::SQS::Queue": 1,
+		"AWS::Events::Rule": 11, "AWS::Lambda::Permission": 11, "AWS::DynamoDB::Table": 1, "AWS::SQS::Queue": 1,
 		"AWS::SQS::QueuePolicy": 1, "AWS::CloudWatch::Alarm": 4, "AWS::IAM::ManagedPolicy": 4, "AWS::SSM::Document": 3,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

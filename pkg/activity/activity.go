@@ -7,6 +7,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/serving"
 )
 
@@ -90,5 +91,5 @@ type VerdictChanged struct {
 // SpecAccepted says that a new version of the spec is in effect.
 type SpecAccepted struct {
 	Cluster  Cluster
-	Resource string
+	Resource resource.ID
 }

@@ -20,7 +20,7 @@ func (c Cluster) log(logger *slog.Logger, level slog.Level, message string, fiel
 
 func (a Action) log(logger *slog.Logger) {
 	level, fields := slog.LevelInfo, []slog.Attr{
-		slog.String("action", a.Change.Verb), slog.String("resource", a.Change.Resource),
+		slog.String("action", string(a.Change.Verb)), slog.String("resource", a.Change.Resource.String()),
 		slog.String("old", a.Change.Old), slog.String("new", a.Change.New), slog.String("result", string(a.Result)),
 	}
 	if a.Node != "" {
@@ -40,11 +40,11 @@ var levels = map[finding.Severity]slog.Level{finding.Info: slog.LevelInfo, findi
 func (r Finding) log(logger *slog.Logger) {
 	f := r.Finding
 	r.Cluster.log(logger, levels[f.Severity], "finding", slog.String("code", string(f.Code)), slog.String("severity", string(f.Severity)),
-		slog.String("resource", f.Resource), slog.String("cause", f.Cause), slog.String("remedy", f.Remedy))
+		slog.String("resource", f.Resource.String()), slog.String("cause", f.Cause), slog.String("remedy", f.Remedy))
 }
 
 func (s SpecAccepted) log(logger *slog.Logger) {
-	s.Cluster.log(logger, slog.LevelInfo, "spec accepted", slog.String("resource", s.Resource))
+	s.Cluster.log(logger, slog.LevelInfo, "spec accepted", slog.String("resource", s.Resource.String()))
 }
 
 func (v VerdictChanged) log(logger *slog.Logger) {

@@ -7,11 +7,12 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 func TestTheLogKeepsItsReleasedFields(t *testing.T) {
 	prod := Cluster{Name: "prod", SpecVersion: 2}
-	register := plan.Change{Verb: "register", Resource: "target-group/api", New: "i-1:6443"}
+	register := plan.Change{Verb: "register", Resource: resource.TargetGroup.Named("api"), New: "i-1:6443"}
 	for _, c := range []struct {
 		record Record
 		want   string
@@ -20,9 +21,9 @@ func TestTheLogKeepsItsReleasedFields(t *testing.T) {
 			`{"level":"INFO","msg":"action","cluster":"prod","specVersion":2,"action":"register","resource":"target-group/api","old":"","new":"i-1:6443","result":"done"}`},
 		{Action{Cluster: prod, Change: register, Result: Failed, Error: "no"},
 			`{"level":"WARN","msg":"action","cluster":"prod","specVersion":2,"action":"register","resource":"target-group/api","old":"","new":"i-1:6443","result":"failed","error":"no"}`},
-		{Finding{prod, finding.New(finding.NameTaken, "balancer/api", "why").WithRemedy("how")},
+		{Finding{prod, finding.New(finding.NameTaken, resource.Parse("balancer/api"), "why").WithRemedy("how")},
 			`{"level":"ERROR","msg":"finding","cluster":"prod","specVersion":2,"code":"name-taken","severity":"critical","resource":"balancer/api","cause":"why","remedy":"how"}`},
-		{SpecAccepted{prod, "parameter/fairlead/clusters/prod"},
+		{SpecAccepted{prod, resource.Parameter.Named("/fairlead/clusters/prod")},
 			`{"level":"INFO","msg":"spec accepted","cluster":"prod","specVersion":2,"resource":"parameter/fairlead/clusters/prod"}`},
 	} {
 		var out strings.Builder

@@ -16,6 +16,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/serving"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -76,7 +77,7 @@ func TestANodeThatServesAtTheFirstLookDoesNotJoin(t *testing.T) {
 
 func TestAFindingIsOneWhateverItsCauseAndNoFailedReadEndsIt(t *testing.T) {
 	stalled := func(cause string) Input {
-		return Input{Findings: []finding.Finding{finding.New(finding.RollStalled, "instance/i-1", "%s", cause)}}
+		return Input{Findings: []finding.Finding{finding.New(finding.RollStalled, resource.Parse("instance/i-1"), "%s", cause)}}
 	}
 	s := &story{T: t}
 	s.pass(stalled("8h left"), events.FindingStarted)
@@ -84,11 +85,11 @@ func TestAFindingIsOneWhateverItsCauseAndNoFailedReadEndsIt(t *testing.T) {
 	s.pass(Input{Partial: true})
 	s.pass(stalled("6h left"))
 	s.pass(Input{}, events.FindingEnded)
-	s.pass(Input{Findings: []finding.Finding{finding.New(finding.TooManyClusters, "deployment/fairlead", "it has 501")}})
+	s.pass(Input{Findings: []finding.Finding{finding.New(finding.TooManyClusters, resource.Parse("deployment/fairlead"), "it has 501")}})
 }
 
 func TestAFindingThatTurnsCriticalDoesNotEnd(t *testing.T) {
-	hung := finding.New(finding.NodeUnhealthy, "instance/i-1", "it fails")
+	hung := finding.New(finding.NodeUnhealthy, resource.Parse("instance/i-1"), "it fails")
 	s := &story{T: t}
 	s.pass(Input{Served: true, Findings: []finding.Finding{hung}}, events.FindingStarted)
 	hung.Severity = finding.Critical
@@ -98,7 +99,7 @@ func TestAFindingThatTurnsCriticalDoesNotEnd(t *testing.T) {
 
 func TestEachRefusedVersionIsAnnouncedOnce(t *testing.T) {
 	invalid := func(version int64) Input {
-		return Input{Stored: version, StoredAt: time.Unix(version, 0), Findings: []finding.Finding{finding.New(finding.SpecInvalid, "parameter/x", "no")}}
+		return Input{Stored: version, StoredAt: time.Unix(version, 0), Findings: []finding.Finding{finding.New(finding.SpecInvalid, resource.Parse("parameter/x"), "no")}}
 	}
 	s := &story{T: t}
 	s.pass(invalid(2), events.SpecRefused, events.FindingStarted)
@@ -122,7 +123,7 @@ func TestAFailedReadIsNoPhaseOfAMigration(t *testing.T) {
 
 func TestASummaryIsOneShortLineOfText(t *testing.T) {
 	const odd = "a\x1b[2J\r\n\u009b\u202e%s\""
-	f := finding.New(finding.ConsentMissing, "auto-scaling-group/"+odd, "%s", strings.Repeat(odd, 1000))
+	f := finding.New(finding.ConsentMissing, resource.Parse("auto-scaling-group/"+odd), "%s", strings.Repeat(odd, 1000))
 	in := Input{Findings: []finding.Finding{f}, Verdict: serving.Down, VerdictReason: odd}
 	added := (&story{T: t}).pass(in, events.FindingStarted, events.VerdictChanged)
 	for _, e := range added {
@@ -131,7 +132,7 @@ func TestASummaryIsOneShortLineOfText(t *testing.T) {
 			t.Errorf("the page is %q", summary)
 		}
 	}
-	if added[0].Detail.Finding.Resource != f.Resource {
+	if added[0].Detail.Finding.Resource != f.Resource.String() {
 		t.Errorf("the resource has become %q", added[0].Detail.Finding.Resource)
 	}
 }
@@ -151,7 +152,7 @@ func TestTheManualHasEachFieldOfEachEvent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, invalid := &story{T: t}, []finding.Finding{finding.New(finding.SpecInvalid, "parameter/x", "no")}
+	s, invalid := &story{T: t}, []finding.Finding{finding.New(finding.SpecInvalid, resource.Parse("parameter/x"), "no")}
 	s.pass(serves(snapshot.Initial))
 	s.pass(migrating(balancer.Switching), events.MigrationPhaseChanged)
 	for _, e := range slices.Concat(

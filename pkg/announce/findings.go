@@ -12,7 +12,7 @@ import (
 type findingKey struct {
 	Code     finding.Code     `json:"code"`
 	Severity finding.Severity `json:"severity"`
-	Resource string           `json:"resource"`
+	Resource resource.ID      `json:"resource"`
 }
 
 func (a *announcer) findings(before []findingKey) (standing []findingKey) {
@@ -22,7 +22,7 @@ func (a *announcer) findings(before []findingKey) (standing []findingKey) {
 		}
 		key := findingKey{f.Code, f.Severity, f.Resource}
 		// Only sweeps look at the deployment as a whole, so such a finding would seem to end at each edit of a spec.
-		if slices.Contains(standing, key) || f.Code == finding.EventsUnsent || resource.Parse(f.Resource).Kind == resource.Deployment {
+		if slices.Contains(standing, key) || f.Code == finding.EventsUnsent || f.Resource.Kind == resource.Deployment {
 			continue
 		}
 		if standing = append(standing, key); !slices.Contains(before, key) {
@@ -45,5 +45,5 @@ func (a *announcer) findings(before []findingKey) (standing []findingKey) {
 }
 
 func (k findingKey) detail() *events.FindingDetail {
-	return &events.FindingDetail{Code: string(k.Code), Severity: string(k.Severity), Resource: k.Resource}
+	return &events.FindingDetail{Code: string(k.Code), Severity: string(k.Severity), Resource: k.Resource.String()}
 }

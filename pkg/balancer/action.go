@@ -23,7 +23,7 @@ func (d described) Change() plan.Change { return d.change }
 func (described) balancerAction()       {}
 
 func change(verb resource.Verb, id resource.ID, old, new string) described {
-	return described{plan.Change{Verb: string(verb), Resource: id.String(), Old: old, New: new}}
+	return described{plan.Change{Verb: verb, Resource: id, Old: old, New: new}}
 }
 
 func (d described) cuts(cuts bool) described {

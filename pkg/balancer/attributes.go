@@ -75,7 +75,7 @@ func (p attributePlanner) plan(optional map[string]string, always ...map[string]
 	live := p.live.Value
 	optional = p.trackRestores(optional)
 	if want, set := optional[attribute.SecondaryIPs]; set && count(want) < count(live[attribute.SecondaryIPs]) {
-		p.out.report(found(finding.ImmutableChange, p.ref.Resource, "AWS can't lower %s from %s to %s", attribute.SecondaryIPs, live[attribute.SecondaryIPs], want).
+		p.out.report(finding.New(finding.ImmutableChange, p.ref.Resource, "AWS can't lower %s from %s to %s", attribute.SecondaryIPs, live[attribute.SecondaryIPs], want).
 			WithRemedy("set it to %s in attributes, or add a balancer that replaces this one", live[attribute.SecondaryIPs]))
 		delete(optional, attribute.SecondaryIPs)
 	}
@@ -85,7 +85,7 @@ func (p attributePlanner) plan(optional map[string]string, always ...map[string]
 		case takes && listed:
 			continue
 		case !takes && live[key] != "":
-			p.out.report(found(finding.AttributeRefused, p.ref.Resource, "AWS takes no empty value for %s, so it stays %s", key, live[key]))
+			p.out.report(finding.New(finding.AttributeRefused, p.ref.Resource, "AWS takes no empty value for %s, so it stays %s", key, live[key]))
 		case takes && key != attribute.DenyIPv6Internet: // which is listed once the balancer is dualstack
 			// AWS will probably refuse a key that it does not list, and that must hold nothing up.
 			p.set(map[string]string{key: value})
@@ -157,7 +157,7 @@ func (p attributePlanner) reportRisks(table attribute.Table, stated map[string]s
 		_, inSpec := stated[key]
 		_, goingBack := p.entry.Restore[p.scope+"/"+key]
 		if risk := table.Risk(key, value, internetFacing); risk != "" && !inSpec && !goingBack {
-			p.out.report(found(finding.AttributeRisky, p.ref.Resource, "%s is %s, which the spec does not ask for: %s", key, value, risk))
+			p.out.report(finding.New(finding.AttributeRisky, p.ref.Resource, "%s is %s, which the spec does not ask for: %s", key, value, risk))
 		}
 	}
 }

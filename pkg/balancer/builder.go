@@ -30,10 +30,6 @@ func (out *builder) report(findings ...finding.Finding) {
 	out.plan.Findings = append(out.plan.Findings, findings...)
 }
 
-func found(code finding.Code, id resource.ID, cause string, args ...any) finding.Finding {
-	return finding.New(code, id.String(), cause, args...)
-}
-
 func (out *builder) waitUntil(a Action, waitFor string, until time.Time) {
 	out.plan.Waiting = append(out.plan.Waiting, plan.Wait{Change: a.Change(), For: waitFor, Until: until})
 }

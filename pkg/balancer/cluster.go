@@ -40,7 +40,7 @@ func (c *clusterPlanner) planBalancer(b *managed) {
 	case b.goal == discard:
 		c.teardownPlanner(b).discard()
 	case b.presence == foreign:
-		c.out.report(found(finding.NameTaken, b.id(), "%s exists without this balancer's ownership tags", b.entry.AWSName).
+		c.out.report(finding.New(finding.NameTaken, b.id(), "%s exists without this balancer's ownership tags", b.entry.AWSName).
 			WithRemedy("if it should be Fairlead's, run: %s; otherwise choose another name", b.cluster.Command("adopt", b.entry.AWSName)))
 	case b.presence == ours:
 		c.converge(b)
@@ -62,11 +62,11 @@ func (c *clusterPlanner) obstaclesToCreating(b *managed) (obstacles []finding.Fi
 	was, published := parameters.Value[path]
 	leadsToSuccessor := c.balancers.anyOther(b, func(other *managed) bool { return other.live != nil && other.live.DNSName == was })
 	if published && !leadsToSuccessor && len(b.want.DNS) == 0 {
-		return []finding.Finding{found(finding.BalancerVanished, b.id(), "it is gone, and clients and certificates know it only as %s", was).
+		return []finding.Finding{finding.New(finding.BalancerVanished, b.id(), "it is gone, and clients and certificates know it only as %s", was).
 			WithRemedy("to have it made again under a new DNS name, run: %s", names.Shell("aws", "ssm", "delete-parameter", "--name", path))}, true
 	}
 	if !b.wantsOwnGroup() && len(b.want.SecurityGroups) == 0 {
-		return []finding.Finding{found(finding.NoSecurityGroup, b.id(), "it is not made: with no security group it would admit everyone, and AWS can't add one later")}, true
+		return []finding.Finding{finding.New(finding.NoSecurityGroup, b.id(), "it is not made: with no security group it would admit everyone, and AWS can't add one later")}, true
 	}
 	for _, s := range b.want.Subnets {
 		want := snapshot.Mapping{Subnet: s.ID, AllocationID: s.AllocationID, PrivateIPv4: s.PrivateIPv4Address, IPv6Address: s.IPv6Address}
@@ -162,9 +162,9 @@ func (c *clusterPlanner) settleVPC(b *managed) *snapshot.Network {
 	network, read := c.in.Snapshot.Networks[b.vpc]
 	switch {
 	case b.vpc == "" && c.nodes.Complete:
-		c.out.report(found(finding.SubnetsUnresolved, b.id(), "no vpc, subnet id, group or node says which VPC it belongs in"))
+		c.out.report(finding.New(finding.SubnetsUnresolved, b.id(), "no vpc, subnet id, group or node says which VPC it belongs in"))
 	case read && network == nil:
-		c.out.report(found(finding.SubnetsUnresolved, b.id(), "%s does not exist", b.vpc))
+		c.out.report(finding.New(finding.SubnetsUnresolved, b.id(), "%s does not exist", b.vpc))
 	}
 	return network
 }

@@ -24,7 +24,7 @@ func (m *migration) whyNotReady(notYet string, overdue bool) (waitFor string, fi
 	}
 	if need := m.missingHealth(); need != "" {
 		if overdue {
-			findings = append(findings, found(finding.MigrationBlocked, m.next.id(), "not %s: it needs %s", notYet, need))
+			findings = append(findings, finding.New(finding.MigrationBlocked, m.next.id(), "not %s: it needs %s", notYet, need))
 		}
 		return need, findings
 	}
@@ -39,7 +39,7 @@ func (m *migration) whyNotReady(notYet string, overdue bool) (waitFor string, fi
 	}
 	if gap := m.gap(); gap != "" {
 		return "it to cover all that the old balancer does", []finding.Finding{
-			found(finding.MigrationBlocked, m.next.id(), "%s is not %s: %s", m.old.Resource, notYet, gap).
+			finding.New(finding.MigrationBlocked, m.next.id(), "%s is not %s: %s", m.old.Resource, notYet, gap).
 				WithRemedy("give the new balancer the old one's listeners, sources and nodes, or set narrow: true in replaces")}
 	}
 	return "", nil
@@ -98,7 +98,7 @@ func (m *migration) offers(port int32) (old, next offer) {
 func (m *migration) notCarriedOver() (findings []finding.Finding) {
 	old, next := m.old, m.next
 	report := func(id resource.ID, cause, remedy string) {
-		findings = append(findings, found(finding.NotCarriedOver, id, "%s", cause).WithRemedy("%s", remedy))
+		findings = append(findings, finding.New(finding.NotCarriedOver, id, "%s", cause).WithRemedy("%s", remedy))
 	}
 	for _, d := range m.dependentsOfOld() {
 		report(old.Resource, d.what+" depends on it, and does not move", d.remedy+". A record moves with the rest if it is in dns before the switch")

@@ -78,13 +78,13 @@ func (p healthCheckPlanner) plan(group *snapshot.TargetGroup, want spec.HealthCh
 	var fallback *spec.HealthCheck
 	switch state {
 	case checkFailed, checkUndone:
-		p.out.report(found(finding.HealthCheckUndone, group.ResourceID(), "%s turned every node unhealthy, so the check is %s again", describeCheck(trial.After), describeCheck(trial.Before)))
+		p.out.report(finding.New(finding.HealthCheckUndone, group.Resource(), "%s turned every node unhealthy, so the check is %s again", describeCheck(trial.After), describeCheck(trial.Before)))
 		if live != trial.Before {
 			p.out.do(setHealthCheck(group, trial.Before, nil))
 		}
 		return
 	case checkOnTrial:
-		p.out.waitUntil(change(resource.ConfirmHealthCheck, group.ResourceID(), "", describeCheck(live)), "the nodes to stay healthy", trial.ends())
+		p.out.waitUntil(change(resource.ConfirmHealthCheck, group.Resource(), "", describeCheck(live)), "the nodes to stay healthy", trial.ends())
 		fallback = &trial.Before
 	case checkRecovering:
 		fallback = &live
@@ -102,7 +102,7 @@ func setHealthCheck(group *snapshot.TargetGroup, to spec.HealthCheck, fallback *
 	if fallback != nil && *fallback == to {
 		fallback = nil // going back to a proven check needs no trial
 	}
-	return SetHealthCheck{change(resource.SetHealthCheck, group.ResourceID(), describeCheck(group.HealthCheck), describeCheck(to)), group.ARN, group.Name, to, fallback}
+	return SetHealthCheck{change(resource.SetHealthCheck, group.Resource(), describeCheck(group.HealthCheck), describeCheck(to)), group.ARN, group.Name, to, fallback}
 }
 
 func describeCheck(c spec.HealthCheck) string {

@@ -17,7 +17,7 @@ type Holds struct {
 	// Started is when each running timer began.
 	Started map[string]time.Time `json:"started,omitempty"`
 	// Created is when a create was last sent, by resource.
-	Created map[string]time.Time `json:"created,omitempty"`
+	Created map[resource.ID]time.Time `json:"created,omitempty"`
 	// Changes are the ids of a migration's record changes, by balancer and zone.
 	Changes map[string]string `json:"changes,omitempty"`
 	Trials  map[string]Trial  `json:"trials,omitempty"`
@@ -35,7 +35,7 @@ type Trial struct {
 }
 
 func newHolds() Holds {
-	return Holds{Started: map[string]time.Time{}, Created: map[string]time.Time{}, Changes: map[string]string{}, Trials: map[string]Trial{}}
+	return Holds{Started: map[string]time.Time{}, Created: map[resource.ID]time.Time{}, Changes: map[string]string{}, Trials: map[string]Trial{}}
 }
 
 // Current returns a copy without the creates that are too old to matter.
@@ -45,7 +45,7 @@ func (h Holds) Current(now time.Time) Holds {
 	maps.Copy(out.Created, h.Created)
 	maps.Copy(out.Changes, h.Changes)
 	maps.Copy(out.Trials, h.Trials)
-	maps.DeleteFunc(out.Created, func(_ string, at time.Time) bool { return now.Sub(at) >= createLag })
+	maps.DeleteFunc(out.Created, func(_ resource.ID, at time.Time) bool { return now.Sub(at) >= createLag })
 	return out
 }
 
@@ -53,7 +53,7 @@ func (h Holds) justMade(id resource.ID, now time.Time) bool { return !h.justMade
 
 // justMadeAt is when the create was sent, or zero.
 func (h Holds) justMadeAt(id resource.ID, now time.Time) time.Time {
-	if at := h.Created[id.String()]; now.Sub(at) < createLag {
+	if at := h.Created[id]; now.Sub(at) < createLag {
 		return at
 	}
 	return time.Time{}
@@ -83,7 +83,7 @@ func (h Holds) Done(action Action, changeID string) {
 			h.Changes[a.changeKey] = changeID
 		}
 	case Delete:
-		delete(h.Created, a.Resource.String())
+		delete(h.Created, a.Resource)
 	default: // no other action is remembered
 	}
 }

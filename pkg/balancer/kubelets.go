@@ -25,7 +25,7 @@ func (c kubeletChecker) findings(preset spec.Preset) []finding.Finding {
 	for _, port := range preset.JoinPorts() {
 		more, served := c.shutOutOfAll(kept, func(l spec.Listener) bool { return l.TargetPort == port })
 		if list = append(list, more...); !served {
-			list = append(list, found(finding.KubeletsShutOut, resource.Nodes.All(), "%s's nodes join through port %d, and no balancer has a listener for it", preset, port).
+			list = append(list, finding.New(finding.KubeletsShutOut, resource.Nodes.All(), "%s's nodes join through port %d, and no balancer has a listener for it", preset, port).
 				WithRemedy("add an internal balancer, unless nodes join some other way"))
 		}
 	}
@@ -60,14 +60,14 @@ func (c kubeletChecker) shutOut(b *managed, port int32, n roster.Node) (finding.
 	case len(path.Sources) == 0: // which has a finding of its own
 		return finding.Finding{}, false
 	case !path.Public():
-		return found(finding.KubeletsShutOut, id, "it does not admit the node %s, and no other balancer does", n.ID).
+		return finding.New(finding.KubeletsShutOut, id, "it does not admit the node %s, and no other balancer does", n.ID).
 			WithRemedy("add vpc or the nodes' security group to allow, unless kubelets reach the API some other way"), true
 	case n.PublicIPv4 != "":
-		return found(finding.KubeletsShutOut, id, "it does not admit %s, the public address of the node %s, and no other balancer admits the node", n.PublicIPv4, n.ID).
+		return finding.New(finding.KubeletsShutOut, id, "it does not admit %s, the public address of the node %s, and no other balancer admits the node", n.PublicIPv4, n.ID).
 			WithRemedy("add an internal balancer, since each new node has a new public address"), true
 	case !seenAs.IsValid():
-		return found(finding.KubeletsShutOut, id, "the node %s has no public address or NAT gateway to reach it from, and no other balancer admits the node", n.ID).
+		return finding.New(finding.KubeletsShutOut, id, "the node %s has no public address or NAT gateway to reach it from, and no other balancer admits the node", n.ID).
 			WithRemedy("add an internal balancer, unless nodes reach the internet some other way, from an address in allow"), true
 	}
-	return found(finding.KubeletsShutOut, id, "it does not admit the NAT gateway %s, from which nodes reach it, and no other balancer admits them", seenAs.Addr()), true
+	return finding.New(finding.KubeletsShutOut, id, "it does not admit the NAT gateway %s, from which nodes reach it, and no other balancer admits them", seenAs.Addr()), true
 }

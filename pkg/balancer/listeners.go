@@ -37,7 +37,7 @@ func (p listenerPlanner) plan(wanted []wantedListener, waitForRules string) {
 				p.out.after(cmp.Or(unless(b.live != nil, "the balancer"), unless(live == nil, "its port to be free"), waitFor), p.create(want, w.groupName))
 			}
 		case !b.owns(live.Tags):
-			p.out.report(found(finding.ListenerConflict, b.listenerID(live.Port), "someone else's listener has the port"))
+			p.out.report(finding.New(finding.ListenerConflict, b.listenerID(live.Port), "someone else's listener has the port"))
 		case w.groupPresence == unknown || w.groupPresence == foreign:
 		case w.groupPresence == absent:
 			p.out.after(waitFor, p.set(w))
@@ -119,7 +119,7 @@ func (p listenerPlanner) move(w wantedListener, waitFor string, temporaryPorts [
 		}
 		p.out.after("the new target group to be as healthy as the old", set)
 		if _, over := p.out.runTimer("warm/"+w.groupName, warmUp); over {
-			p.out.report(found(finding.ReplacementUnhealthy, w.group.ResourceID(), "it has %d healthy nodes, and needs %d to take over port %d", have, need, w.spec.Port))
+			p.out.report(finding.New(finding.ReplacementUnhealthy, w.group.Resource(), "it has %d healthy nodes, and needs %d to take over port %d", have, need, w.spec.Port))
 		}
 	}
 	return temporaryPorts

@@ -45,5 +45,5 @@ func healthy(targets snapshot.Known[[]snapshot.Target]) int {
 }
 
 func targetGroupRef(g *snapshot.TargetGroup) Ref {
-	return Ref{KindTargetGroup, g.ARN, g.ResourceID()}
+	return Ref{KindTargetGroup, g.ARN, g.Resource()}
 }

@@ -202,7 +202,7 @@ func (b *managed) pointsHere(set snapshot.RecordSet) bool {
 
 // keptByProtection is the finding for a listener or a record that the spec has dropped, as a rollback may.
 func (b *managed) keptByProtection(id resource.ID, outcome string) finding.Finding {
-	return found(finding.RemovalBlocked, id, "the spec no longer lists it, but deletionProtection is on, so %s", outcome).
+	return finding.New(finding.RemovalBlocked, id, "the spec no longer lists it, but deletionProtection is on, so %s", outcome).
 		WithRemedy("to delete it, set deletionProtection: false on %s, apply that, and turn the protection on again; to keep it, put it back in the spec", b.id())
 }
 
@@ -211,7 +211,7 @@ func (b *managed) immutable(what, live, want string) []finding.Finding {
 	if live == want {
 		return nil
 	}
-	return []finding.Finding{found(finding.ImmutableChange, b.id(), "AWS can't change its %s from %s to %s in place", what, live, want).
+	return []finding.Finding{finding.New(finding.ImmutableChange, b.id(), "AWS can't change its %s from %s to %s in place", what, live, want).
 		WithRemedy("undo the edit, and add a balancer with the new setting: {name: %s-2, replaces: {loadBalancer: %s}}", b.entry.Name, b.entry.Name)}
 }
 

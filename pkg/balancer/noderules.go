@@ -36,9 +36,9 @@ func (p nodeRulePlanner) plan(balancerGroups []string, ports []nodePort, mayRevo
 		g, exists := p.b.aws.SecurityGroup(id)
 		switch {
 		case !exists:
-			p.out.report(found(finding.SourceUnresolved, resource.SecurityGroup.Named(id), "nodes.securityGroup names it, but it does not exist"))
+			p.out.report(finding.New(finding.SourceUnresolved, resource.SecurityGroup.Named(id), "nodes.securityGroup names it, but it does not exist"))
 		case !b.cluster.Deployment.Allowed(g.Tags):
-			p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource.String()))
+			p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource))
 		default:
 			b.entry.NodeGroups = add(b.entry.NodeGroups, id)
 			if p.out.authorize(nodeGroupRef(g), g.Rules, want) {
@@ -104,9 +104,9 @@ func (p nodeRulePlanner) revokeAllBut(kept []snapshot.Rule) {
 			switch wanted := slices.ContainsFunc(kept, r.Same); {
 			case wanted && named:
 			case !b.cluster.Deployment.Allowed(g.Tags):
-				p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource.String()))
+				p.out.report(roster.NoConsent(b.cluster, nodeGroupRef(g).Resource))
 			case wanted && p.reliedOn(g, r):
-				p.out.report(found(finding.RemovalBlocked, nodeGroupRef(g).Resource, "it keeps the rule %s: nothing else lets %s reach the nodes", r, b.id()).
+				p.out.report(finding.New(finding.RemovalBlocked, nodeGroupRef(g).Resource, "it keeps the rule %s: nothing else lets %s reach the nodes", r, b.id()).
 					WithRemedy("put the group back in nodes.securityGroup, or admit the balancer by a rule of your own that names its security group or a CIDR"))
 			default:
 				p.out.do(revoke(nodeGroupRef(g), r, false))
@@ -155,7 +155,7 @@ func (p nodeRulePlanner) deleteOwnGroup(own snapshot.SecurityGroup) {
 	for _, g := range p.b.aws.SecurityGroups.Value {
 		for _, r := range filter(g.Rules, func(r snapshot.Rule) bool { return r.Group == own.ID && g.ID != own.ID }) {
 			if !strings.HasPrefix(r.Description, p.b.cluster.RuleMark("")) {
-				p.out.report(found(finding.RemovalBlocked, p.b.securityGroupID(), "the rule %s of %s depends on it, so it stays", r, g.ID).WithRemedy("revoke that rule"))
+				p.out.report(finding.New(finding.RemovalBlocked, p.b.securityGroupID(), "the rule %s of %s depends on it, so it stays", r, g.ID).WithRemedy("revoke that rule"))
 				return
 			}
 			waitFor = "the rules that name it to go"

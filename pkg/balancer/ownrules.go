@@ -48,7 +48,7 @@ func (p securityPlanner) planIngress(own snapshot.SecurityGroup) (waitFor string
 		for _, source := range l.Allow {
 			rules := reach.Allowing(tcp(l.Port), source, p.network, b.dualstack())
 			if want = add(want, rules...); source.NATGateways && len(rules) == 0 {
-				p.out.report(found(finding.SourceUnresolved, b.id(), "allow has natGateways, but %s has no public NAT gateway", b.vpc))
+				p.out.report(finding.New(finding.SourceUnresolved, b.id(), "allow has natGateways, but %s has no public NAT gateway", b.vpc))
 			}
 		}
 	}

@@ -17,22 +17,22 @@ type pathChecker struct {
 func (p pathChecker) findings() (list []finding.Finding) {
 	b, live := p.b, reach.Of(p.b.aws, p.b.live)
 	for _, subnet := range live.PrivateSubnets() {
-		list = append(list, found(finding.SubnetNotPublic, b.id(), "%s has no route to an internet gateway, so clients may not reach it in %s", subnet.ID, subnet.Zone))
+		list = append(list, finding.New(finding.SubnetNotPublic, b.id(), "%s has no route to an internet gateway, so clients may not reach it in %s", subnet.ID, subnet.Zone))
 	}
 	for _, n := range p.nodes.running() {
 		if !live.SendsToZoneOf(n.Instance) {
-			list = append(list, found(finding.NodeZoneMissing, resource.Instance.Named(n.ID), "it is in %s, where %s has no subnet, so it gets no traffic", n.Zone, b.id()))
+			list = append(list, finding.New(finding.NodeZoneMissing, resource.Instance.Named(n.ID), "it is in %s, where %s has no subnet, so it gets no traffic", n.Zone, b.id()))
 		}
 	}
 	for _, l := range b.want.Listeners {
 		path := live.Walk(l.Port)
 		if len(l.Allow) == 0 && len(path.Sources) == 0 {
-			list = append(list, found(finding.ListenerPortClosed, b.listenerID(l.Port), "none of the balancer's security groups admits the port"))
+			list = append(list, finding.New(finding.ListenerPortClosed, b.listenerID(l.Port), "none of the balancer's security groups admits the port"))
 		}
 		for _, n := range p.nodes.running() {
 			for _, c := range path.Hop(n.Instance, reach.TrafficOf(l)) {
 				if c.Gate != reach.BalancerOut && !c.Passes() {
-					list = append(list, found(finding.NodePortClosed, resource.Instance.Named(n.ID), "%s", c.Refusal(b.id())))
+					list = append(list, finding.New(finding.NodePortClosed, resource.Instance.Named(n.ID), "%s", c.Refusal(b.id())))
 				}
 			}
 		}

@@ -103,7 +103,7 @@ func (m *migration) progress() progress {
 	case m.spec.Revert && old.presence != absent:
 		return m.whileRevertIsSet()
 	case old.presence == foreign:
-		return at(Building, "consent to use the old balancer", roster.NoConsent(next.cluster, old.Resource.String()))
+		return at(Building, "consent to use the old balancer", roster.NoConsent(next.cluster, old.Resource))
 	case !m.switched() || old.presence == absent: // if it is absent, a record still points at where it was
 		return m.beforeSwitch()
 	case !m.anyRecord(func(set snapshot.RecordSet) bool { return !next.pointsHere(set) }): // all are on the successor, or there are none
@@ -188,7 +188,7 @@ func (m *migration) afterSwitch() progress {
 func (m *migration) afterHold() progress {
 	old, timers := m.old, m.next.timers
 	notDeleted := func(cause, remedy string) finding.Finding {
-		return found(finding.MigrationBlocked, old.Resource, "not deleted: %s", cause).WithRemedy("%s", remedy)
+		return finding.New(finding.MigrationBlocked, old.Resource, "not deleted: %s", cause).WithRemedy("%s", remedy)
 	}
 	if old.protected {
 		return at(Holding, "the old balancer's protection to be lifted",

@@ -81,11 +81,11 @@ func (p recordPlanner) takeOver(record spec.Record, sets []snapshot.RecordSet) {
 	noted, _ := b.entry.plainRecord(record)
 	move := change(resource.Point, id, describeSets(sets), b.id().String())
 	whole := func(l spec.Listener) bool {
-		return reach.Of(b.aws, b.live).Walk(l.Port).Outcome(b.cluster).State == reach.Whole
+		return reach.Of(b.aws, b.live).Walk(l.Port).Outcome(b.cluster, nil).State == reach.Whole
 	}
 	switch {
 	case p.approved.IsZero() || p.approved.Before(noted.Found):
-		p.out.report(found(finding.RecordConflict, id, "it holds the nodes' own addresses (%s), and does not lead to %s", describeSets(sets), b.id()).
+		p.out.report(finding.New(finding.RecordConflict, id, "it holds the nodes' own addresses (%s), and does not lead to %s", describeSets(sets), b.id()).
 			WithRemedy("to have it moved once the balancer serves, run: %s", b.cluster.Command("approve")))
 	case !b.serves() || !all(b.want.Listeners, whole):
 		p.out.after("the balancer to serve", move)

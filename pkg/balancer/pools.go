@@ -34,7 +34,7 @@ func (a attachments) withoutConsent(pool Ref) []snapshot.Group {
 func (a attachments) detached(pool Ref) bool { return a.groups.OK && len(a.users(pool)) == 0 }
 
 func (a attachments) needsConsent(g snapshot.Group, cause string, args ...any) finding.Finding {
-	return found(finding.ConsentMissing, resource.AutoScalingGroup.Named(g.Name), cause, args...).
+	return finding.New(finding.ConsentMissing, resource.AutoScalingGroup.Named(g.Name), cause, args...).
 		WithRemedy("detach it, or tag the group %s=%s", names.TagAllow, a.deployment)
 }
 

@@ -52,7 +52,7 @@ func (p recordPlanner) plan() {
 		case p.notePlain(record, sets, newlyListed):
 			p.takeOver(record, sets)
 		case conflict:
-			p.out.report(found(finding.RecordConflict, id, "its %s record points at %s, not at %s", other.Type, describeSets([]snapshot.RecordSet{other}), b.id()))
+			p.out.report(finding.New(finding.RecordConflict, id, "its %s record points at %s, not at %s", other.Type, describeSets([]snapshot.RecordSet{other}), b.id()))
 		case b.live == nil:
 			p.out.after("the balancer", change(resource.Point, id, describeSets(sets), b.id().String()))
 		default:
@@ -118,7 +118,7 @@ func (p recordPlanner) delete(record spec.Record, sets []snapshot.RecordSet) {
 		p.out.need(Needs{Dependents: true})
 		p.out.after(awaitingSearch, change(resource.Delete, id, describeSets(sets), "").cuts(true))
 	case p.b.live != nil && len(dependents) > 0:
-		p.out.report(found(finding.RemovalBlocked, resource.Record.Named(record.Name), "%s depends on it, so it stays", dependents[0].what).WithRemedy("%s", dependents[0].remedy))
+		p.out.report(finding.New(finding.RemovalBlocked, resource.Record.Named(record.Name), "%s depends on it, so it stays", dependents[0].what).WithRemedy("%s", dependents[0].remedy))
 	default:
 		p.point(record, sets, nil)
 	}

@@ -70,7 +70,7 @@ func (p securityPlanner) planSpecGroups() (ids []string) {
 		if _, exists := p.b.aws.SecurityGroup(id); exists {
 			ids = append(ids, id)
 		} else {
-			p.out.report(found(finding.SourceUnresolved, b.id(), "%s in securityGroups does not exist", id))
+			p.out.report(finding.New(finding.SourceUnresolved, b.id(), "%s in securityGroups does not exist", id))
 		}
 	}
 	if b.live != nil && len(ids) < len(b.want.SecurityGroups) {

@@ -33,13 +33,13 @@ func (p settingsPlanner) create(subnets []snapshot.Mapping, groups []string, wai
 func (p settingsPlanner) update(groups []string, waitForRules string) {
 	b, live := p.b, p.b.live
 	if live.State == "failed" {
-		p.out.report(found(finding.BalancerFailed, b.id(), "AWS could not set it up: %s", cmp.Or(live.Reason, "no reason given")))
+		p.out.report(finding.New(finding.BalancerFailed, b.id(), "AWS could not set it up: %s", cmp.Or(live.Reason, "no reason given")))
 	}
 	attributes := attributePlanner{b.ref(), live.Attributes, b.entry, balancerScope, p.out}
 	attributes.plan(b.want.Attributes, balancerAttributes(*b.want), accessLogs(*b.want))
 	attributes.reportRisks(attribute.Balancer, b.want.Attributes, live.Scheme == spec.InternetFacing)
 	if _, set := b.want.Attributes[attribute.DenyIPv6Internet]; set && !b.dualstack() {
-		p.out.report(found(finding.AttributeRefused, b.id(), "only a dualstack balancer has %s, so it is not sent", attribute.DenyIPv6Internet).
+		p.out.report(finding.New(finding.AttributeRefused, b.id(), "only a dualstack balancer has %s, so it is not sent", attribute.DenyIPv6Internet).
 			WithRemedy("remove it from attributes, or set ipAddressType: dualstack"))
 	}
 	if was := sorted(live.SecurityGroups); len(groups) > 0 && len(was) > 0 && !slices.Equal(groups, was) {
@@ -60,7 +60,7 @@ func (p settingsPlanner) addressType() {
 	case want == spec.Dualstack:
 		p.out.do(set)
 	case b.entry.Protected:
-		p.out.report(found(finding.RemovalBlocked, b.id(), "it stays dualstack: clients may use its IPv6 addresses"))
+		p.out.report(finding.New(finding.RemovalBlocked, b.id(), "it stays dualstack: clients may use its IPv6 addresses"))
 	default:
 		usesIPv6 := slices.ContainsFunc(b.live.Listeners, func(l snapshot.Listener) bool {
 			group := b.aws.TargetGroups.ByARN(l.TargetGroup)

@@ -34,7 +34,7 @@ func (c subnetChooser) choose() (chosen []snapshot.Mapping, problems []finding.F
 		return nil, nil
 	}
 	fail := func(cause string, args ...any) {
-		problems = append(problems, found(finding.SubnetsUnresolved, b.id(), cause, args...))
+		problems = append(problems, finding.New(finding.SubnetsUnresolved, b.id(), cause, args...))
 	}
 	byZoneName := map[string]snapshot.Mapping{}
 	var candidates []snapshot.Subnet

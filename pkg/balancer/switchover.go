@@ -45,12 +45,12 @@ func (p migrationPlanner) plan() {
 		p.deleteOld()
 	case Done:
 		if m.old.presence == absent {
-			p.out.report(found(finding.NothingToReplace, m.next.id(), "%s does not exist", m.old.Resource))
+			p.out.report(finding.New(finding.NothingToReplace, m.next.id(), "%s does not exist", m.old.Resource))
 		}
 	case Reverting:
 		p.revert()
 	case Frozen:
-		p.out.report(found(finding.MigrationFrozen, m.next.id(), "its record was switched and no longer points at it: by hand, or because it lost all health during the hold"))
+		p.out.report(finding.New(finding.MigrationFrozen, m.next.id(), "its record was switched and no longer points at it: by hand, or because it lost all health during the hold"))
 	}
 	p.moveEndpoint()
 	if m.old.presence == ours && slices.Contains([]Phase{Building, Warming, Switching, Holding, Done}, current.Phase) {
@@ -124,7 +124,7 @@ func (p migrationPlanner) revert() {
 	hasClients := len(moved) > 0 || len(next.want.DNS) == 0 && m.switched()
 	if hasClients && next.goal == keep && m.revertCutsTraffic() {
 		p.out.after("the old balancer to have a healthy node", change(resource.Revert, next.id(), "", m.old.Resource.String()))
-		p.out.report(found(finding.MigrationBlocked, next.id(), "not reverted: %s has no healthy node", m.old.Resource))
+		p.out.report(finding.New(finding.MigrationBlocked, next.id(), "not reverted: %s has no healthy node", m.old.Resource))
 		return
 	}
 	back := m.wayBack()

@@ -92,7 +92,7 @@ func (p targetGroupPlanner) plan(w wantedListener, waitForRules string, deleter 
 			Name:      w.groupName, Shape: shape, HealthCheck: w.spec.HealthCheck, Tags: b.newTags(w.groupName),
 		})
 	case w.groupPresence == foreign:
-		p.out.report(found(finding.NameTaken, id, "it exists without this balancer's ownership tags").
+		p.out.report(finding.New(finding.NameTaken, id, "it exists without this balancer's ownership tags").
 			WithRemedy("put the tags back with: %s; or delete it", b.cluster.Command("adopt", b.entry.AWSName)))
 	case w.group.Shape != shape: // left in another VPC by a balancer that has vanished
 		deleter.delete(targetGroupRef(w.group))

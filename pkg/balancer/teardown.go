@@ -61,7 +61,7 @@ func (p teardownPlanner) discard() {
 }
 
 func (p teardownPlanner) block(cause, remedy string) {
-	p.out.report(found(finding.RemovalBlocked, p.b.id(), "%s, so it stays and keeps its nodes", cause).WithRemedy("%s", remedy))
+	p.out.report(finding.New(finding.RemovalBlocked, p.b.id(), "%s, so it stays and keeps its nodes", cause).WithRemedy("%s", remedy))
 	p.parameters.publish()
 }
 

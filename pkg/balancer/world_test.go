@@ -267,7 +267,7 @@ func (w world) holds() balancer.Holds {
 		h.Started[key] = noon.Add(-age)
 	}
 	for id, age := range w.Created {
-		h.Created[id] = noon.Add(-age)
+		h.Created[resource.Parse(id)] = noon.Add(-age)
 	}
 	for name, t := range w.Trials {
 		h.Trials[name] = balancer.Trial{Before: check(t.Before), After: check(t.After), At: noon.Add(-t.Age), Recovering: t.Recovering, UndoneIn: t.UndoneIn}

@@ -90,7 +90,7 @@ func (p zonePlanner) shrink(extra []snapshot.Mapping) {
 	b := p.b
 	for _, m := range extra {
 		rest := filter(mappings(b.live), func(other snapshot.Mapping) bool { return other.Zone != m.Zone })
-		blocked := found(finding.RemovalBlocked, b.id(), "it keeps %s, which the spec does not choose: leaving %s cuts the connections there", m.Subnet, m.Zone)
+		blocked := finding.New(finding.RemovalBlocked, b.id(), "it keeps %s, which the spec does not choose: leaving %s cuts the connections there", m.Subnet, m.Zone)
 		switch {
 		case b.entry.Protected:
 			p.out.report(blocked)
@@ -152,7 +152,7 @@ func mappings(b *snapshot.Balancer) []snapshot.Mapping {
 func addressInUse(b *managed, want snapshot.Mapping, others map[string]*snapshot.Balancer) []finding.Finding {
 	for _, other := range others {
 		if other != nil && other != b.live && slices.ContainsFunc(other.Subnets, sharesAddressWith(want)) {
-			return []finding.Finding{found(finding.AddressInUse, b.id(), "its address in %s belongs to %s", want.Subnet, other.Name)}
+			return []finding.Finding{finding.New(finding.AddressInUse, b.id(), "its address in %s belongs to %s", want.Subnet, other.Name)}
 		}
 	}
 	return nil

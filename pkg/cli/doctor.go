@@ -123,13 +123,13 @@ func printDiagnosis(s *term.Screen, d doctor.Diagnosis, connected bool) {
 		label := func(state string) string { return fmt.Sprintf("%-7s %-13s ", state, l.Name) }
 		switch l.State {
 		case doctor.OK:
-			s.Wrap(term.Green, label("ok"), l.Resource+": "+l.Detail)
+			s.Wrap(term.Green, label("ok"), l.Resource.String()+": "+l.Detail)
 		case doctor.Note:
 			notes++
-			s.Wrap(term.Yellow, label("note"), l.Resource+": "+l.Detail)
+			s.Wrap(term.Yellow, label("note"), l.Resource.String()+": "+l.Detail)
 		case doctor.Broken:
 			if !slices.ContainsFunc(broken, func(shown doctor.Link) bool { return shown.Name == l.Name && shown.Resource == l.Resource }) {
-				s.Wrap(term.Red, label("BROKEN"), l.Resource)
+				s.Wrap(term.Red, label("BROKEN"), l.Resource.String())
 			}
 			broken = append(broken, l)
 		}
@@ -138,7 +138,7 @@ func printDiagnosis(s *term.Screen, d doctor.Diagnosis, connected bool) {
 		if i == 0 || l.Remedy != broken[i-1].Remedy {
 			s.Line("")
 		}
-		s.Wrap(term.Red, "Cause: ", l.Resource+": "+strings.ReplaceAll(l.Detail, "\n", "; "))
+		s.Wrap(term.Red, "Cause: ", l.Resource.String()+": "+strings.ReplaceAll(l.Detail, "\n", "; "))
 		if i == len(broken)-1 || l.Remedy != broken[i+1].Remedy {
 			printRemedy(s, l.Remedy)
 		}

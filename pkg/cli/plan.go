@@ -123,7 +123,7 @@ func (t target) plan(ctx context.Context, stored storedSpecs, text []byte, withC
 	p.Ports, p.Cuts, p.Risks, p.Held = list(f.Ports), list(f.Cuts), list(f.Risks), list(f.Held)
 	p.Takeovers, p.FindingsNew = []string{}, p.FindingsAfter
 	for _, id := range f.Takeovers {
-		if slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Code == finding.RecordConflict && f.Resource == id.String() }) {
+		if slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Code == finding.RecordConflict && f.Resource == id }) {
 			p.Takeovers = append(p.Takeovers, id.String())
 		}
 	}

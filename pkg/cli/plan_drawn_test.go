@@ -193,14 +193,14 @@ func (o *operator) clientsThatGetThrough(byRecordOnly bool) map[string]*sim.Traf
 func (o *operator) checkWritesWerePlanned(p planReport, output string, start time.Time, logged int) (writes int) {
 	planned := map[string]bool{}
 	for _, c := range p.Changes {
-		planned[c.Verb+" "+c.Resource] = true
+		planned[fmt.Sprint(c.Verb, " ", c.Resource)] = true
 	}
 	for _, w := range p.Waiting {
-		planned[w.Verb+" "+w.Resource] = true
+		planned[fmt.Sprint(w.Verb, " ", w.Resource)] = true
 	}
 	var reported []string
 	for _, line := range o.Log()[logged:] {
-		onlyReads := resource.RunStep.Is(line.Action) && strings.HasPrefix(line.New, "check")
+		onlyReads := line.Action == string(resource.RunStep) && strings.HasPrefix(line.New, "check")
 		if line.Action != "" && !onlyReads && resource.Parse(line.Resource).Kind != resource.Parameter {
 			reported = append(reported, line.Action+" "+line.Resource)
 		}

@@ -168,8 +168,8 @@ func mergeSteps(steps []forecast.Step) (merged []forecast.Step) {
 		last := &merged[len(merged)-1]
 		alike := last.Verb == s.Verb && last.Resource == s.Resource && last.For == s.For && last.Cuts == s.Cuts && last.First == s.First
 		switch {
-		case resource.Tag.Is(s.Verb) && last.Verb == s.Verb && last.Old == s.Old && last.New == s.New && last.For == s.For && last.First == s.First:
-			last.Resource += ", " + s.Resource
+		case s.Verb == resource.Tag && last.Verb == s.Verb && last.Old == s.Old && last.New == s.New && last.For == s.For && last.First == s.First:
+			last.Resource = last.Resource.And(s.Resource)
 		case alike && s.Details != nil:
 			last.Details = slices.Concat(last.Details, s.Details)
 		case alike && last.Old+s.Old == "" && s.New != "":
@@ -188,7 +188,7 @@ func printStep(s *term.Screen, step forecast.Step) {
 	if len(step.Details) > 0 {
 		sign, colour = "~", term.Yellow
 	}
-	outputs := resource.Parse(step.Resource).Kind == resource.Parameter && strings.HasPrefix(step.Old+step.New, "{")
+	outputs := step.Resource.Kind == resource.Parameter && strings.HasPrefix(step.Old+step.New, "{")
 	if outputs || len(step.Details) > 0 {
 		step.Old, step.New = "", ""
 	}
@@ -207,7 +207,7 @@ func printStep(s *term.Screen, step forecast.Step) {
 
 func signOf(c plan.Change) (string, term.Colour) {
 	switch {
-	case resource.Delete.Is(c.Verb) || c.Old != "" && c.New == "":
+	case c.Verb == resource.Delete || c.Old != "" && c.New == "":
 		return "-", term.Red
 	case c.Old == "" && c.New != "":
 		return "+", term.Green
@@ -226,7 +226,7 @@ func printHarms(s *term.Screen, colour term.Colour, title string, harms []foreca
 		}
 		for _, later := range harms[i+1:] {
 			if alike(later) {
-				h.Resource += ", " + later.Resource
+				h.Resource = h.Resource.And(later.Resource)
 			}
 		}
 		s.Fold(colour, "  ! ", h.String())

@@ -54,7 +54,7 @@ func TestTheDemoTellsItsStoryAndEndsWithTheCount(t *testing.T) {
 	rest := out
 	for _, want := range []string{
 		"simulated", "\n1. ", "accepts version 1", "registers node-1", "creates the NLB", "node-1 passes",
-		"\n2. ", "registers node-4", "starts to drain", "node-4 passes", "from etcd", "lets node-4 into service", "terminate: drained", "fairlead roll prod", "WAITS FOR", "Draining",
+		"\n2. ", "registers node-4", "starts to drain", "node-4 passes", "lets node-4 into service", "from etcd", "terminate: drained", "fairlead roll prod", "WAITS FOR", "Draining",
 		"\n3. ", "pages with edit-held", "10.0.0.0/16 is no longer admitted", "nothing changed",
 		"\n4. ", "back to HTTPS /readyz", "registers node-4",
 		"\n5. ", "did you mean crossZone?",

@@ -88,7 +88,7 @@ func (n *narrator) Record(record activity.Record) {
 	case activity.SpecAccepted:
 		n.say(byFairlead, "accepts version %d of the spec", r.Cluster.SpecVersion)
 	case activity.Finding:
-		if f := r.Finding; f.Severity != finding.Info && n.news(string(f.Code)+f.Resource, f.Cause) {
+		if f := r.Finding; f.Severity != finding.Info && n.news(string(f.Code)+f.Resource.String(), f.Cause) {
 			n.say(byFairlead, "%s", describeFinding(f))
 		}
 	case activity.Action:
@@ -122,7 +122,7 @@ func (n *narrator) watch(status reconcile.Status) {
 // watchReturn tells of a draining target that is to be registered again.
 func (n *narrator) watchReturn(t snapshot.Target, waiting []plan.Wait) {
 	for _, wait := range waiting {
-		if t.Health == snapshot.Draining && resource.Register.Is(wait.Verb) && wait.New == t.String() && n.news(wait.String(), wait.For) {
+		if t.Health == snapshot.Draining && wait.Verb == resource.Register && wait.New == t.String() && n.news(wait.String(), wait.For) {
 			n.say(byFairlead, "will register %s again, but waits for %s", t.ID, wait.For)
 		}
 	}

@@ -8,13 +8,12 @@ import (
 	"github.com/fairlead/fairlead/pkg/balancer"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/plan"
-	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/steps"
 )
 
 func describeFinding(f finding.Finding) string {
-	switch node := resource.Parse(f.Resource).Name; f.Code {
+	switch node := f.Resource.Name; f.Code {
 	case finding.SpecInvalid:
 		return "refuses the spec, and goes on with the last good one:\n" + strings.ReplaceAll(f.Cause, "; ", ";\n")
 	case finding.EditHeld:

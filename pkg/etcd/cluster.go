@@ -16,7 +16,7 @@ import (
 const listedWithin = 10 * time.Minute
 
 // stepsField is what a finding about all of the steps names.
-var stepsField = resource.Nodes.Named("steps").String()
+var stepsField = resource.Nodes.Named("steps")
 
 // Cluster answers for one look.
 type Cluster struct {

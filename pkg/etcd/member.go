@@ -78,6 +78,8 @@ type Members struct {
 	ByNode map[string]Member
 	// Unknown are the addresses of members that matched no node when a script last listed them.
 	Unknown []string
+	// Alarms are those that etcd then had, such as NOSPACE.
+	Alarms []string
 }
 
 func (m Members) any(state State) bool {

@@ -19,7 +19,7 @@ const (
 
 // Observe moves what is known of the members on, by what the look shows. It leaves before as it is.
 func Observe(r *roster.Roster, before Members) Cluster {
-	c := Cluster{r, Members{ByNode: map[string]Member{}, Unknown: before.Unknown}}
+	c := Cluster{r, Members{ByNode: map[string]Member{}, Unknown: before.Unknown, Alarms: before.Alarms}}
 	if !r.Spec.Nodes.Steps.On() {
 		return Cluster{Roster: r}
 	}
@@ -55,7 +55,10 @@ func Observe(r *roster.Roster, before Members) Cluster {
 		c.ByNode[id] = m
 	}
 	c.spareNewest(terminated)
-	c.Unknown = c.unknownMembers(stranded)
+	report := c.Snapshot.Commands.Value.LastReport(func(id string) bool { return c.ByNode[id].State == Voting })
+	if c.Unknown = c.unknownMembers(report, stranded); !report.At.IsZero() {
+		c.Alarms = report.Alarms
+	}
 	return c
 }
 
@@ -114,9 +117,9 @@ func (c Cluster) spareNewest(terminated []string) {
 }
 
 // unknownMembers goes by the latest list that a script has printed, or else by what was known before.
-func (c Cluster) unknownMembers(stranded []string) []string {
-	listed, at := c.Snapshot.Commands.Value.Members(func(id string) bool { return c.ByNode[id].State == Voting })
-	if at.IsZero() || !c.Complete {
+func (c Cluster) unknownMembers(report steps.Report, stranded []string) []string {
+	listed := report.Members
+	if report.At.IsZero() || !c.Complete {
 		listed = c.Unknown
 	}
 	unknown := slices.DeleteFunc(slices.Concat(listed, stranded), func(address string) bool {

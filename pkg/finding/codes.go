@@ -56,6 +56,7 @@ const (
 const (
 	StepFailing       Code = "step-failing"
 	NodeUnchecked     Code = "node-unchecked"
+	EtcdAlarm         Code = "etcd-alarm"
 	EtcdMemberUnknown Code = "etcd-member-unknown"
 	OtherHook         Code = "other-hook"
 	EtcdSnapshotted   Code = "etcd-snapshotted"
@@ -140,6 +141,7 @@ var catalogue = map[Code]struct {
 	EtcdSnapshotted:   {Warning, "if the cluster is meant to go on, restore etcd from these snapshots; they hold its secrets, so delete them when they are no longer needed"},
 	SnapshotFailing:   {Critical, "look in the log for why EC2 refuses, or copy etcd's data off the node yourself before it ends"},
 	NodeUnchecked:     {Warning, "see why the node's etcd member does not vote, or why the script fails there"},
+	EtcdAlarm:         {Warning, "for NOSPACE, compact and defragment etcd or raise its quota; then run: etcdctl alarm disarm"},
 	EtcdMemberUnknown: {Warning, "if its node is gone, remove it with etcdctl member remove: while it is down, no node can join"},
 
 	NameTaken:            {Critical, "run fairlead adopt if it should be Fairlead's, or choose another name"},

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // Severity says how soon a person should look.
@@ -20,17 +22,17 @@ const (
 
 // Finding is one thing that an operator should know about one resource.
 type Finding struct {
-	Code     Code     `json:"code"`
-	Severity Severity `json:"severity"`
-	Resource string   `json:"resource"`
-	Cause    string   `json:"cause"`
-	Remedy   string   `json:"remedy"`
+	Code     Code        `json:"code"`
+	Severity Severity    `json:"severity"`
+	Resource resource.ID `json:"resource"`
+	Cause    string      `json:"cause"`
+	Remedy   string      `json:"remedy"`
 }
 
 // New makes a finding with its code's severity and usual remedy.
-func New(code Code, resource, cause string, args ...any) Finding {
+func New(code Code, id resource.ID, cause string, args ...any) Finding {
 	entry := catalogue[code]
-	return Finding{Code: code, Severity: entry.severity, Resource: resource, Cause: fmt.Sprintf(cause, args...), Remedy: entry.remedy}
+	return Finding{Code: code, Severity: entry.severity, Resource: id, Cause: fmt.Sprintf(cause, args...), Remedy: entry.remedy}
 }
 
 // WithRemedy replaces the usual remedy with one that fits this case.
@@ -52,7 +54,7 @@ func Sorted(findings []Finding) []Finding {
 	return slices.Compact(slices.SortedFunc(slices.Values(findings), func(a, b Finding) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity)),
-			cmp.Compare(a.Code, b.Code), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Cause, b.Cause))
+			cmp.Compare(a.Code, b.Code), a.Resource.Compare(b.Resource), cmp.Compare(a.Cause, b.Cause))
 	}))
 }
 

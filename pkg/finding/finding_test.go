@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 var update = flag.Bool("update", false, "rewrite the severities and remedies in docs/findings.md")
@@ -27,7 +28,7 @@ func TestTheManualHasEachCodeWithItsSeverityAndRemedy(t *testing.T) {
 	row := regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| [a-z]+ \\| (.+?) \\| .*$")
 	want := row.ReplaceAllStringFunc(string(page), func(line string) string {
 		cells := row.FindStringSubmatch(line)
-		f := finding.New(finding.Code(cells[1]), "thing", "cause")
+		f := finding.New(finding.Code(cells[1]), resource.Parse("thing"), "cause")
 		if documented = append(documented, f.Code); f.Remedy == "" {
 			t.Fatalf("%s has no remedy", f.Code)
 		}
@@ -46,9 +47,9 @@ func TestTheManualHasEachCodeWithItsSeverityAndRemedy(t *testing.T) {
 }
 
 func TestTheGravestFindingComesFirstAndNoneTwice(t *testing.T) {
-	info := finding.New(finding.SpecWarning, "a", "%s", "100% text")
-	warning := finding.New(finding.Drift, "b", "cause")
-	critical := finding.New(finding.TooManyNodes, "c", "cause")
+	info := finding.New(finding.SpecWarning, resource.Parse("a"), "%s", "100% text")
+	warning := finding.New(finding.Drift, resource.Parse("b"), "cause")
+	critical := finding.New(finding.TooManyNodes, resource.Parse("c"), "cause")
 	got := finding.Sorted([]finding.Finding{info, warning, critical, warning})
 	if diff := cmp.Diff([]finding.Finding{critical, warning, info}, got); diff != "" {
 		t.Error(diff)

@@ -16,7 +16,7 @@ type Group struct {
 func Grouped(findings []Finding) []Group {
 	var groups []Group
 	for _, f := range findings {
-		groups = append(groups, Group{f.Code, f.Severity, []string{f.Resource}, []string{f.Cause}, f.Remedy})
+		groups = append(groups, Group{f.Code, f.Severity, []string{f.Resource.String()}, []string{f.Cause}, f.Remedy})
 	}
 	resources, causes := func(g *Group) *[]string { return &g.Resources }, func(g *Group) *[]string { return &g.Causes }
 	return merge(merge(groups, causes, resources), resources, causes)

@@ -14,7 +14,7 @@ import (
 )
 
 // placeholder stands for an ARN, id or DNS name that AWS has yet to choose. Later steps may print it.
-func placeholder(a balancer.Action) string { return "(" + a.Change().Resource + ")" }
+func placeholder(a balancer.Action) string { return "(" + a.Change().Resource.String() + ")" }
 
 // applyBalancer does to the account what AWS would.
 func (a *account) applyBalancer(action balancer.Action) {

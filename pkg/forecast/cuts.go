@@ -25,9 +25,9 @@ const (
 
 // Harm is one reason why connections would fail.
 type Harm struct {
-	When     When   `json:"when"`
-	Resource string `json:"resource"`
-	Why      string `json:"why"`
+	When     When        `json:"when"`
+	Resource resource.ID `json:"resource"`
+	Why      string      `json:"why"`
 }
 
 func (w When) String() string {
@@ -82,7 +82,7 @@ func (w *watch) after(c plan.Change) bool {
 		w.cut(Harm{Now, c.Resource, why})
 	}
 	known := len(w.cuts)
-	if !resource.Register.Is(c.Verb) { // most steps of a large cluster, and none serves until it is checked
+	if c.Verb != resource.Register { // most steps of a large cluster, and none serves until it is checked
 		w.compare(why != "")
 	}
 	return why != "" || len(w.cuts) > known
@@ -118,7 +118,7 @@ func (w *watch) compare(marked bool) {
 			default:
 				// A balancer's own ports go only by a delete, which the planner has judged.
 				if delete(w.today, e); e.name == "" && !marked {
-					w.cut(Harm{Now, resource.Record.Named(e.record.Name).String(), fmt.Sprintf("it leads to a balancer with no listener on port %d", e.port)})
+					w.cut(Harm{Now, resource.Record.Named(e.record.Name), fmt.Sprintf("it leads to a balancer with no listener on port %d", e.port)})
 				}
 			}
 		}
@@ -132,11 +132,11 @@ func (w *watch) cut(h Harm) {
 }
 
 // id names a route's listener.
-func (r *route) id() string {
+func (r *route) id() resource.ID {
 	if r.resource.Kind == resource.Balancer {
-		return resource.ListenerOf(r.resource.Name, r.entrances[0].port).String()
+		return resource.ListenerOf(r.resource.Name, r.entrances[0].port)
 	}
-	return r.resource.String()
+	return r.resource
 }
 
 // plannersReason words a planner's own mark. A planner sees one change at a time, so it marks each rule that it

@@ -101,7 +101,7 @@ func run(in Input) Forecast {
 	f.watch = newWatch(f.account, in.Previous)
 	for _, t := range in.Consent {
 		f.editTags(t.AWSID, t.Tags, nil)
-		change := plan.Change{Verb: string(resource.Tag), Resource: t.Resource.String(), New: plan.Pairs(t.Tags)}
+		change := plan.Change{Verb: resource.Tag, Resource: t.Resource, New: plan.Pairs(t.Tags)}
 		f.out.Steps = append(f.out.Steps, Step{Wait: plan.Wait{Change: change}, First: true})
 	}
 	var today []plan.Wait
@@ -135,7 +135,7 @@ func run(in Input) Forecast {
 		}
 	}
 	f.addHolds(today)
-	ofParameters := without(in.Findings, func(f finding.Finding) bool { return resource.Parse(f.Resource).Kind != resource.Parameter })
+	ofParameters := without(in.Findings, func(f finding.Finding) bool { return f.Resource.Kind != resource.Parameter })
 	f.out.Findings = finding.Sorted(with(f.out.Findings, ofParameters...))
 	f.out.Ports, f.out.Cuts, f.out.Risks = f.watch.conclude()
 	f.out.Risks = append(f.out.Risks, f.undoneChecks(in.Holds)...)
@@ -212,7 +212,7 @@ func (f *forecaster) carryOut(p plans, first bool) (changed bool) {
 			f.noteTakeover(a)
 			f.Holds.Starting(a, f.Now)
 			f.applyBalancer(a)
-			f.Holds.Done(a, a.Change().Resource)
+			f.Holds.Done(a, a.Change().Resource.String())
 			f.record(a, step)
 		}
 	}
@@ -233,7 +233,7 @@ func (f *forecaster) noteTakeover(a balancer.Action) {
 func (f *forecaster) undoneChecks(today balancer.Holds) (risks []Harm) {
 	for _, name := range slices.Sorted(maps.Keys(today.Trials)) {
 		if trial, g := today.Trials[name], f.Snapshot.TargetGroups[name]; trial.UndoneIn != "" && g != nil && g.HealthCheck == trial.After {
-			risks = append(risks, Harm{Now, resource.TargetGroup.Named(name).String(), "this health check turned every node unhealthy and was undone, and now it is tried again"})
+			risks = append(risks, Harm{Now, resource.TargetGroup.Named(name), "this health check turned every node unhealthy and was undone, and now it is tried again"})
 		}
 	}
 	return risks
@@ -247,11 +247,11 @@ func (f *forecaster) record(a action, s Step) {
 	s.Change, s.After = a.Change(), f.Now.Sub(f.start)
 	s.For = f.waited[withoutMark(s.Change)].For
 	// A migration waits as a whole, and not step by step.
-	switch replaced := f.watch.replaced[s.Resource]; {
+	switch replaced := f.watch.replaced[s.Resource.String()]; {
 	case s.First:
-	case resource.Switch.Is(s.Verb):
+	case s.Verb == resource.Switch:
 		s.For = "the balancer to be healthy"
-	case resource.Delete.Is(s.Verb) && replaced:
+	case s.Verb == resource.Delete && replaced:
 		s.For = "the hold to end, and its clients to leave"
 	}
 	s.Cuts = f.watch.after(s.Change)

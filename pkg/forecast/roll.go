@@ -35,15 +35,15 @@ func (h rollHazard) waiting(wait time.Duration) rollHazard {
 	return h
 }
 
-func hazard(kind, resource, format string, args ...any) rollHazard {
-	return rollHazard{kind: kind, Harm: Harm{NextRoll, resource, fmt.Sprintf(format, args...)}}
+func hazard(kind string, id resource.ID, format string, args ...any) rollHazard {
+	return rollHazard{kind: kind, Harm: Harm{NextRoll, id, fmt.Sprintf(format, args...)}}
 }
 
 // routeHazards finds those in a port's own settings.
 func routeHazards(r route, preset spec.Preset) (found []rollHazard) {
 	seconds, err := strconv.Atoi(r.attributes[attribute.DeregistrationDelay])
 	if drain, safe := time.Duration(seconds)*time.Second, spec.DefaultNodes().Drain; err == nil && drain < safe {
-		found = append(found, hazard("drain", resource.Nodes.Named("drain").String(),
+		found = append(found, hazard("drain", resource.Nodes.Named("drain"),
 			"a node ends %d seconds into its drain, and a balancer may route to it for up to %.0f", seconds, safe.Seconds()).waiting(drain))
 	}
 	if port := r.checkPort; port != 0 && port != r.TargetPort && !preset.ChecksPort(port, r.TargetPort) {
@@ -66,10 +66,10 @@ func routeHazards(r route, preset spec.Preset) (found []rollHazard) {
 func nodeHazards(in node.Input, r route) (found []rollHazard) {
 	add := func(applies bool, field, format string, args ...any) {
 		if applies {
-			found = append(found, hazard(field, resource.Nodes.Named(field).String(), format, args...))
+			found = append(found, hazard(field, resource.Nodes.Named(field), format, args...))
 		}
 	}
-	switch cluster := resource.Cluster.Named(in.Cluster.Name).String(); in.Spec.State {
+	switch cluster := resource.Cluster.Named(in.Cluster.Name); in.Spec.State {
 	case spec.Frozen:
 		return []rollHazard{hazard("state", cluster, "under state: frozen no node joins, and none is drained")}
 	case spec.Released:
@@ -99,19 +99,19 @@ func nodeHazards(in node.Input, r route) (found []rollHazard) {
 	add(nodes.ReadyTag != "" && len(staying) > 0 && !tagged, "readyTag", "no node has the tag %s, so a new one may never be registered", nodes.ReadyTag)
 	for _, f := range selected.Findings {
 		if f.Code == finding.OtherCluster {
-			found = append(found, hazard(f.Resource, f.Resource, "%s", f.Cause))
+			found = append(found, hazard(f.Resource.String(), f.Resource, "%s", f.Cause))
 		}
 	}
 	// With one or two nodes, any roll leaves less than a majority.
 	if floor, size := selected.Floor(), selected.Size; floor < min(size/2+1, size-1) {
 		const field = "maxUnavailable"
-		low := hazard(field, resource.Nodes.Named(field).String(), "a roll may leave %d of %d nodes, which is no majority", floor, size)
+		low := hazard(field, resource.Nodes.Named(field), "a roll may leave %d of %d nodes, which is no majority", floor, size)
 		low.value = int64(floor - size)
 		found = append(found, low)
 	}
 	if nodes.QueueTimeout < nodes.LaunchTimeout {
 		const field = "queueTimeout"
-		found = append(found, hazard(field, resource.Nodes.Named(field).String(), "a node that waits for its turn is let go before a successor is due to be healthy").waiting(nodes.QueueTimeout))
+		found = append(found, hazard(field, resource.Nodes.Named(field), "a node that waits for its turn is let go before a successor is due to be healthy").waiting(nodes.QueueTimeout))
 	}
 	return append(found, lastNodeHazards(nodes, r)...)
 }
@@ -121,7 +121,7 @@ func lastNodeHazards(nodes spec.Nodes, r route) []rollHazard {
 		return nil
 	}
 	const field = "lastNodeHold"
-	return []rollHazard{hazard(field, resource.Nodes.Named(field).String(), "the last node is let go before its successor is due to be healthy").waiting(nodes.LastNodeHold)}
+	return []rollHazard{hazard(field, resource.Nodes.Named(field), "the last node is let go before its successor is due to be healthy").waiting(nodes.LastNodeHold)}
 }
 
 // hazardsToday finds the hazards that a port has before the change. If Fairlead does not yet register its nodes,

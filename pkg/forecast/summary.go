@@ -79,7 +79,7 @@ func Clashes(byCluster map[string]Forecast) (clashes []string) {
 func takenBy(a action) (ids []string) {
 	switch a := a.(type) {
 	case plan.PutHook:
-		ids = append(ids, a.Change().Resource)
+		ids = append(ids, a.Change().Resource.String())
 	case balancer.CreateBalancer:
 		ids = append(ids, "the name "+a.Name)
 	case balancer.ChangeRecords:

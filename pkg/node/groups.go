@@ -57,7 +57,7 @@ func (r Result) PlanGroups() (out GroupsPlan) {
 		}
 	}
 	if last := l.input.Ledger.LastRepair; l.Now.Sub(last.At) < incidentLife {
-		out.Report(finding.New(finding.NodeReplaced, resource.Instance.Named(last.Node).String(), "it was unhealthy, so Fairlead asked its group to replace it"))
+		out.Report(finding.New(finding.NodeReplaced, resource.Instance.Named(last.Node), "it was unhealthy, so Fairlead asked its group to replace it"))
 	}
 	out.Plan, out.Finished = out.Sorted(), (handedOver || l.TornDown()) && len(out.Ledger.Groups)+len(out.Ledger.External) == 0
 	return out
@@ -91,7 +91,7 @@ func (l *look) groupHooks(g snapshot.Group, handedOver bool) (out plan.Plan, hoo
 			out.Do(plan.PutHook{Group: g.Name, Hook: want})
 		case wanted, !has, !l.Cluster.Deployment.Allowed(g.Tags): // the last is already a finding
 		case !handedOver && l.hasEtcdMember(g):
-			out.Report(finding.New(finding.RemovalBlocked, g.String(), "no selector names it, but its nodes are etcd members, so it keeps its hooks").
+			out.Report(finding.New(finding.RemovalBlocked, g.Resource(), "no selector names it, but its nodes are etcd members, so it keeps its hooks").
 				WithRemedy("scale it to 0: Fairlead takes each node out of etcd before it ends"))
 		case l.needsHooks(g, handedOver) != "":
 			out.Postpone(remove, l.needsHooks(g, handedOver), time.Time{})
@@ -137,7 +137,7 @@ func (l *look) needsHooks(g snapshot.Group, handedOver bool) string {
 func (l *look) otherTerminateHooks(g snapshot.Group) (findings []finding.Finding) {
 	for _, hook := range g.Hooks.Value {
 		if hook.Transition == snapshot.Terminate && hook.Name != l.Cluster.Deployment.TerminateHook() && l.hasEtcdMember(g) {
-			findings = append(findings, finding.New(finding.OtherHook, g.String(),
+			findings = append(findings, finding.New(finding.OtherHook, g.Resource(),
 				"its terminate hook %q waits side by side with Fairlead's, so a node's API server and etcd member may stop before that hook's work is done", hook.Name))
 		}
 	}

@@ -93,7 +93,13 @@ func TestTerminateHooks(t *testing.T) {
 			w.After(time.Minute)
 			w.Instance("a").Power = snapshot.NotRunning
 		}, "release terminate a; died-draining a"},
-		{"as it is when someone else completed the hook", func(w *nodestory.World) {
+		{"but not when its drain had ended early, and its release was not recorded", func(w *nodestory.World) {
+			draining(w)
+			w.After(time.Minute)
+			w.Target("api", "a", "")
+			w.Node("cp", "a", "Terminating:Proceed")
+		}, ""},
+		{"it is one when someone else completed the hook", func(w *nodestory.World) {
 			draining(w)
 			w.After(time.Minute)
 			w.Node("cp", "a", "Terminating:Proceed")
@@ -108,6 +114,13 @@ func TestTerminateHooks(t *testing.T) {
 			draining(w)
 			w.Pool("api").Exists, w.Pool("api").Ref.JustMade = snapshot.Is(false), w.Now
 		}, "heartbeat terminate a"},
+		{"but not one whose create was sent after the node began to leave", func(w *nodestory.World) {
+			draining(w)
+			w.After(2 * time.Minute)
+			w.Target("api", "a", "")
+			unanswered := w.AddPool("next", snapshot.Own)
+			unanswered.Exists, unanswered.Ref.JustMade = snapshot.Is(false), w.Now
+		}, "release terminate a"},
 		{"one that is gone does not", func(w *nodestory.World) {
 			w.After(time.Minute)
 			draining(w)

@@ -26,18 +26,14 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	if !l.Steps.On() || n.Terminated || n.record.Served == NeverServed || !l.quorumNeeds(n) {
 		return d, false
 	}
-	sets := setsOf(l.Snapshot.VolumeSnapshots.Value)
-	since := n.record.LeavingSince
-	if !l.canStore() {
-		since = l.Now.Add(-untimedSetLife)
-	}
+	sets, since := setsOf(l.Snapshot.VolumeSnapshots.Value), l.setsCountFrom(n)
 	var latest snapshotSet
 	if at := slices.IndexFunc(sets, func(s snapshotSet) bool { return s[0].Instance == n.ID && !s[0].Started.Before(since) }); at >= 0 {
 		latest = sets[at]
 	}
 	if latest.all(snapshot.SnapshotCompleted) {
 		d.incident = Incident{Code: finding.EtcdSnapshotted, Cause: "it may have ended with etcd's quorum or its last member, so its volumes were saved as " + strings.Join(latest.ids(), ", ")}
-		d.Do(pruning(sets, latest)...)
+		d.Do(l.pruning(sets)...)
 		d.needsSnapshots = true
 		return d, false
 	}
@@ -56,25 +52,38 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	return d, true
 }
 
-// pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept. The set that has just been made counts first.
-func pruning(sets []snapshotSet, justMade snapshotSet) (actions []plan.Action) {
-	complete := 1
+// pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept. Those of the nodes that are
+// only now released count first, and all stay, so that no finding names a snapshot which the same plan deletes.
+func (l *look) pruning(sets []snapshotSet) (actions []plan.Action) {
+	var justMade, earlier, failed []snapshotSet
 	for _, set := range sets {
-		if set[0].Set == justMade[0].Set {
-			continue
+		releasedNow := slices.ContainsFunc(l.nodes, func(n *node) bool {
+			return n.ID == set[0].Instance && n.record.Phase.hasTurn() && !set[0].Started.Before(l.setsCountFrom(n))
+		})
+		switch {
+		case set.all(snapshot.SnapshotCompleted) && releasedNow:
+			justMade = append(justMade, set)
+		case set.all(snapshot.SnapshotCompleted):
+			earlier = append(earlier, set)
+		case !set.all(snapshot.SnapshotCompleted, snapshot.SnapshotPending):
+			failed = append(failed, set)
 		}
-		if set.all(snapshot.SnapshotCompleted) {
-			if complete++; complete <= setsKept {
-				continue
-			}
-		} else if set.all(snapshot.SnapshotCompleted, snapshot.SnapshotPending) {
-			continue
-		}
+	}
+	kept := min(len(earlier), max(0, setsKept-len(justMade)))
+	for _, set := range slices.Concat(earlier[kept:], failed) {
 		for _, id := range set.ids() {
 			actions = append(actions, plan.DeleteSnapshot{ID: id})
 		}
 	}
 	return actions
+}
+
+// setsCountFrom is when a set must have been started to hold the node's last data.
+func (l *look) setsCountFrom(n *node) time.Time {
+	if !l.canStore() {
+		return l.Now.Add(-untimedSetLife)
+	}
+	return n.record.LeavingSince
 }
 
 type snapshotSet []snapshot.VolumeSnapshot

@@ -24,7 +24,7 @@ const (
 func observe(in Input) *look {
 	l := &look{Roster: in.Roster(), limits: limits{in.Spec.Nodes}, input: in}
 	records := restoredRecords(in, l.Roster)
-	members := etcd.Members{ByNode: map[string]etcd.Member{}, Unknown: in.Records.Value.UnknownMembers}
+	members := etcd.Members{ByNode: map[string]etcd.Member{}, Unknown: in.Records.Value.UnknownMembers, Alarms: in.Records.Value.Alarms}
 	if in.Records.Value.Nodes == nil {
 		members.Unknown = in.Ledger.Steps.Unknown
 	}
@@ -203,7 +203,8 @@ func (l *look) phaseShown(n *node) Phase {
 // moveTo changes the node's phase, and with it the times that belong to leaving.
 func (l *look) moveTo(n *node, phase Phase) {
 	r := &n.record
-	stillDraining := r.Phase == Draining && l.Now.Before(r.DrainStarted.Add(l.Drain-snapshot.Staleness))
+	// A drain can end early, and the record lag behind that when hundreds of functions write it, so a pool must still show the drain.
+	stillDraining := r.Phase == Draining && l.Now.Before(r.DrainStarted.Add(l.Drain-snapshot.Staleness)) && l.drainsAnywhere(n)
 	if stillDraining && (phase == Gone || n.Power == snapshot.NotRunning || n.Lifecycle.PastTerminateHook()) {
 		r.noteIncident(Incident{Code: finding.DiedDraining, Cause: diedDraining}, l.Now)
 	}

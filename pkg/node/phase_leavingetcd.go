@@ -1,8 +1,9 @@
 package node
 
 import (
-	"slices"
+	"time"
 
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -13,10 +14,10 @@ func (l *look) leavingEtcd(n *node) decision {
 		return l.waitingForTurn(n)
 	}
 	hook, _ := l.terminateHook(n)
-	if d, waits := l.awaitEviction(n, hook); waits {
-		return d
+	d, waits, evicted := l.awaitEviction(n, hook)
+	if !waits && !evicted {
+		d, waits = l.awaitLastCopy(n, hook)
 	}
-	d, waits := l.awaitLastCopy(n, hook)
 	switch {
 	case waits:
 		return d
@@ -28,29 +29,41 @@ func (l *look) leavingEtcd(n *node) decision {
 	return d.and(releasing(hook, "drained"))
 }
 
-func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, waits bool) {
+// awaitEviction gives a decision only while the node waits.
+func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, waits, evicted bool) {
 	// The last member stays, and so does that of a node which is all that serves.
 	if !l.etcd.MustEvict(n.Node) || !l.etcd.HasOtherMember(n.Node) || n.InAPI(snapshot.Healthy) {
-		return decision{}, false
+		return decision{}, false, false
+	}
+	if until, may := l.mayYetJoin(n); may {
+		return holding(hook, hold{waitsFor: Boot, text: "it to finish booting, since it may yet join etcd", until: until, letExpire: !l.canStore()}), true, false
 	}
 	step, until := l.etcd.Remove(n.Node), l.evictionEnd(n.record.TerminateHook.Since, n.record.Since)
 	if !l.needsTurn(n) {
 		var tried bool
 		step, tried = l.etcd.Evict(n.Node)
 		// A successor that never served may vote all the same, and of two members the one that is left can't evict a dead one.
-		if n.Forced() || n.SpotNotice || !l.quorumNeeds(n) || !slices.ContainsFunc(l.nodes, func(other *node) bool { return other.ID != n.ID && other.Healthy }) {
-			until = n.record.Since.Add(oneEvictionTry)
-			h := hold{waitsFor: Eviction, text: step.WaitsFor, until: until, lookAgain: slowLook, letExpire: true}
-			return stepping(step).and(holding(hook, h)), !step.Done() && !tried && l.Now.Before(until)
+		if n.Forced() || n.SpotNotice || !l.quorumNeeds(n) {
+			if until = n.record.Since.Add(oneEvictionTry); step.Done() || tried || !l.Now.Before(until) {
+				return decision{}, false, step.Done()
+			}
+			return stepping(step).and(holding(hook, hold{waitsFor: Eviction, text: step.WaitsFor, until: until, lookAgain: slowLook, letExpire: true})), true, false
 		}
 	}
 	switch timeIsUp := !l.Now.Before(until); {
 	case step.Done(), timeIsUp && !n.Retains:
-		return decision{}, false
+		return decision{}, false, step.Done()
 	case timeIsUp:
-		return retaining(hook), true
+		return retaining(hook), true, false
 	}
 	d := stepping(step).and(holding(hook, hold{waitsFor: waitForStep(n, step), text: step.WaitsFor, until: until, lookAgain: slowLook}))
 	d.Report(l.stepFailing(n, step)...)
-	return d, true
+	return d, true, false
+}
+
+// mayYetJoin is for a new node beside etcd's only member. If it joined just after its eviction, its end would take the quorum.
+func (l *look) mayYetJoin(n *node) (until time.Time, may bool) {
+	voters := l.where(func(other *node) bool { return other.record.Member.State == etcd.Voting })
+	until = n.Launched.Add(l.overdueAfter())
+	return until, len(voters) == 1 && voters[0].ID != n.ID && l.Now.Before(until) && !n.Forced() && !n.SpotNotice
 }

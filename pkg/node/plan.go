@@ -45,8 +45,8 @@ func Plan(in Input) Result {
 		l.targets.Queued = append(l.targets.Queued, n.Node)
 	}
 	out := Result{Roster: l.Roster, Capacity: l.capacity(), Survivors: l.survivors(), look: l}
-	out.Records = Records{Nodes: make(map[string]Record, len(l.nodes)), UnknownMembers: l.etcd.Unknown}
-	unknown, needsCommands := l.etcd.WatchUnknown()
+	out.Records = Records{Nodes: make(map[string]Record, len(l.nodes)), UnknownMembers: l.etcd.Unknown, Alarms: l.etcd.Alarms}
+	aboutEtcd, needsCommands := l.etcd.Watch()
 	for _, n := range l.nodes {
 		d, phase := l.decide(n)
 		out.addDecision(n, d)
@@ -59,7 +59,7 @@ func Plan(in Input) Result {
 	if in.Spec.State != spec.Frozen {
 		out.Add(l.targets.RemoveStrangers())
 	}
-	out.Add(unknown)
+	out.Add(aboutEtcd)
 	out.Report(slices.Concat(l.Findings, l.targets.PoolFindings(), l.sizeFindings())...)
 	out.Plan = out.Sorted()
 	out.Actions = etcd.OneEvictionAtATime(out.Actions)
@@ -184,7 +184,7 @@ func (l *look) sizeFindings() []finding.Finding {
 	if l.Size != 2 || !l.Complete || l.Spec.State == spec.Absent {
 		return nil
 	}
-	return []finding.Finding{finding.New(finding.TwoNodes, resource.Nodes.All().String(), "the cluster's size is 2, so a roll keeps a path to the API but not a quorum")}
+	return []finding.Finding{finding.New(finding.TwoNodes, resource.Nodes.All(), "the cluster's size is 2, so a roll keeps a path to the API but not a quorum")}
 }
 
 // planWithoutGroups is for when no node's state is known. It holds the hooks that were waiting at the last look, each to its bound.

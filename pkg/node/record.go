@@ -15,8 +15,9 @@ import (
 type Records struct {
 	// Nodes is by instance id.
 	Nodes map[string]Record `json:"nodes,omitempty"`
-	// UnknownMembers is etcd.Members.Unknown.
+	// UnknownMembers and Alarms are from etcd.Members.
 	UnknownMembers []string       `json:"unknownMembers,omitempty"`
+	Alarms         []string       `json:"alarms,omitempty"`
 	Pools          targets.Memory `json:"pools,omitzero"`
 }
 

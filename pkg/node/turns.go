@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -14,7 +15,7 @@ import (
 //
 //	the node is  the floor of other nodes are  and
 //	healthy      healthy                       fewer than maxUnavailable are draining, or the cluster has its full size without it
-//	unhealthy    running, and have served
+//	unhealthy    running, and have served      or it only keeps successors out of etcd: see onlyInTheWay
 //
 // With steps, etcd must also be seen to do without it. The floor is the cluster's size less maxUnavailable.
 // With size 3, floor 2, A and B terminating, and C staying:
@@ -79,11 +80,11 @@ func (l *look) giveTurn(n *node) {
 	}
 }
 
-// needsTurn is false for a node that can't be held, or whose loss costs nothing.
+// needsTurn is false for a node that can't be held, or whose loss costs nothing, as once its member has been evicted.
 func (l *look) needsTurn(n *node) bool {
 	// Without a pool of the API nobody can turn healthy, and a cluster that is ending will get none.
 	ending := (l.Spec.State == spec.Absent || l.Spec.State == spec.Released) && len(l.APIPools)+len(l.UnreadPools) == 0
-	if l.Size == 0 || l.Spec.State == spec.Frozen || ending {
+	if l.Size == 0 || l.Spec.State == spec.Frozen || ending || n.record.Member.State == etcd.Evicted {
 		return false
 	}
 	mayBeLastMember := l.etcd.AwaitsFirstCheck(n.Node) && !l.etcd.HasOtherMember(n.Node)
@@ -180,13 +181,21 @@ func (l *look) belowFloor(n *node, left headcount) string {
 	case l.healthIsOld():
 		return "quicker reads: the last took so long that the targets' health was out of date"
 	case n.unhealthy(), noBalancer:
-		if left.served < floor {
+		if left.served < floor && !l.onlyInTheWay(n, left) {
 			return fmt.Sprintf("its turn: it may hold etcd's data, and other running nodes that have served number %d, against a floor of %d", left.served, floor)
 		}
 	case healthy < floor:
 		return cmp.Or(l.MissingRead(n.Node), fmt.Sprintf("its turn: other healthy nodes number %d, against a floor of %d", healthy, floor))
 	}
 	return ""
+}
+
+// onlyInTheWay reports whether a hung node may go though the floor is not met, as when its group has just grown: etcd takes no new member while
+// one is down, so the floor never would be. All the others must be healthy, and etcd's own check must still pass.
+func (l *look) onlyInTheWay(n *node, left headcount) bool {
+	spared := n.record.Member.State != etcd.Voting || !l.quorumNeeds(n)
+	return n.unhealthy() && l.Now.Sub(n.record.UnhealthySince) >= l.overdueAfter() && spared &&
+		l.etcd.MustEvict(n.Node) && l.etcd.HasOtherMember(n.Node) && left.served > 0 && l.healthyWithout(n, left) >= left.served
 }
 
 // healthIsOld reports whether other reads have stalled since that of a pool of the API. The rest of

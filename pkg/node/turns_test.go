@@ -192,6 +192,15 @@ func TestTheQueue(t *testing.T) {
 			stuck(w)
 			w.Record("a", func(r *node.Record) { r.TerminateHook = node.HookWait{Since: w.Now.Add(-time.Minute), Released: w.Now} })
 		}, "deregister api a"},
+		{"a released cluster whose listener was deleted has no floor to wait for", func(w *nodestory.World) {
+			w.After(time.Minute)
+			w.Record("b", func(r *node.Record) { r.Served = node.NeverServed })
+			w.Spec.State, w.Pool("api").InUse = spec.Released, false
+			w.Target("api", "a", "")
+			w.Target("api", "b", snapshot.Unused)
+			w.Target("api", "c", snapshot.Unused)
+			w.Terminating("a")
+		}, "release terminate a"},
 		{"a scale-in lowers the floor", func(w *nodestory.World) {
 			w.Terminating("a", "b")
 			w.Target("api", "a", "")

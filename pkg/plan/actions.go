@@ -36,12 +36,15 @@ type LifecycleAction struct {
 	On                    snapshot.Transition
 }
 
-func (l LifecycleAction) String() string {
+// Resource is what findings and plans call the wait.
+func (l LifecycleAction) Resource() resource.ID {
 	if l.On == snapshot.Launch {
-		return resource.LaunchHook.Named(l.Instance).String()
+		return resource.LaunchHook.Named(l.Instance)
 	}
-	return resource.TerminateHook.Named(l.Instance).String()
+	return resource.TerminateHook.Named(l.Instance)
 }
+
+func (l LifecycleAction) String() string { return l.Resource().String() }
 
 // Release completes a lifecycle action, as a rule with CONTINUE: a new node may have joined
 // etcd, and ABANDON would cut other people's terminate hooks short.
@@ -114,15 +117,12 @@ func (RunStep) action()         {}
 func (CreateSnapshots) action() {}
 func (DeleteSnapshot) action()  {}
 
-func groupID(name string) string  { return resource.AutoScalingGroup.Named(name).String() }
-func instanceID(id string) string { return resource.Instance.Named(id).String() }
-
 func (a Register) Change() Change {
-	return Change{Verb: string(resource.Register), Resource: a.Pool.String(), New: a.Target.String()}
+	return Change{Verb: resource.Register, Resource: a.Pool.Resource(), New: a.Target.String()}
 }
 
 func (a Deregister) Change() Change {
-	return Change{Verb: string(resource.Deregister), Resource: a.Pool.String(), Old: a.Target.String(), Cuts: a.Last}
+	return Change{Verb: resource.Deregister, Resource: a.Pool.Resource(), Old: a.Target.String(), Cuts: a.Last}
 }
 
 func (a Release) Change() Change {
@@ -130,39 +130,39 @@ func (a Release) Change() Change {
 	if a.Abandon {
 		verb = resource.Abandon
 	}
-	return Change{Verb: string(verb), Resource: a.String(), New: a.Why}
+	return Change{Verb: verb, Resource: a.Resource(), New: a.Why}
 }
 
 func (a Heartbeat) Change() Change {
-	return Change{Verb: string(resource.Heartbeat), Resource: a.String()}
+	return Change{Verb: resource.Heartbeat, Resource: a.Resource()}
 }
 
 func (a CancelRefresh) Change() Change {
-	return Change{Verb: string(resource.CancelRefresh), Resource: groupID(a.Group)}
+	return Change{Verb: resource.CancelRefresh, Resource: resource.AutoScalingGroup.Named(a.Group)}
 }
 
 func (a Replace) Change() Change {
-	return Change{Verb: string(resource.MarkUnhealthy), Resource: instanceID(a.Instance)}
+	return Change{Verb: resource.MarkUnhealthy, Resource: resource.Instance.Named(a.Instance)}
 }
 
 func (a PutHook) Change() Change {
-	return Change{Verb: string(resource.PutHook), Resource: groupID(a.Group), New: a.Hook.Name}
+	return Change{Verb: resource.PutHook, Resource: resource.AutoScalingGroup.Named(a.Group), New: a.Hook.Name}
 }
 
 func (a DeleteHook) Change() Change {
-	return Change{Verb: string(resource.DeleteHook), Resource: groupID(a.Group), Old: a.Hook}
+	return Change{Verb: resource.DeleteHook, Resource: resource.AutoScalingGroup.Named(a.Group), Old: a.Hook}
 }
 
 func (a Attach) Change() Change {
-	return Change{Verb: string(resource.Attach), Resource: groupID(a.Group), New: a.Pool}
+	return Change{Verb: resource.Attach, Resource: resource.AutoScalingGroup.Named(a.Group), New: a.Pool}
 }
 
 func (a Detach) Change() Change {
-	return Change{Verb: string(resource.Detach), Resource: groupID(a.Group), Old: a.Pool}
+	return Change{Verb: resource.Detach, Resource: resource.AutoScalingGroup.Named(a.Group), Old: a.Pool}
 }
 
 func (a RunStep) Change() Change {
-	c := Change{Verb: string(resource.RunStep), Resource: instanceID(a.Step.Node), New: a.Step.String()}
+	c := Change{Verb: resource.RunStep, Resource: resource.Instance.Named(a.Step.Node), New: a.Step.String()}
 	if a.On != "" {
 		c.New += " on " + a.On
 	}
@@ -173,9 +173,9 @@ func (a RunStep) Change() Change {
 }
 
 func (a CreateSnapshots) Change() Change {
-	return Change{Verb: string(resource.CreateSnapshots), Resource: instanceID(a.Instance)}
+	return Change{Verb: resource.CreateSnapshots, Resource: resource.Instance.Named(a.Instance)}
 }
 
 func (a DeleteSnapshot) Change() Change {
-	return Change{Verb: string(resource.Delete), Resource: resource.Snapshot.Named(a.ID).String()}
+	return Change{Verb: resource.Delete, Resource: resource.Snapshot.Named(a.ID)}
 }

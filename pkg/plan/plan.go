@@ -10,14 +10,15 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // Change describes an action to a person. Two actions with the same Change do the same thing.
 type Change struct {
-	Verb     string `json:"verb"`
-	Resource string `json:"resource"`
-	Old      string `json:"old,omitempty"`
-	New      string `json:"new,omitempty"`
+	Verb     resource.Verb `json:"verb"`
+	Resource resource.ID   `json:"resource"`
+	Old      string        `json:"old,omitempty"`
+	New      string        `json:"new,omitempty"`
 	// Cuts marks a change that ends connections or closes a way in.
 	Cuts bool `json:"cuts,omitempty"`
 }
@@ -29,12 +30,12 @@ func (c Change) String() string {
 	case c.Old != "" || c.New != "":
 		return fmt.Sprintf("%s %s: %s", c.Verb, c.Resource, c.Old+c.New)
 	}
-	return c.Verb + " " + c.Resource
+	return fmt.Sprint(c.Verb, " ", c.Resource)
 }
 
 // Compare orders changes, so that a plan does not depend on the order of AWS's answers.
 func (c Change) Compare(other Change) int {
-	return cmp.Or(cmp.Compare(c.Resource, other.Resource), cmp.Compare(c.Verb, other.Verb),
+	return cmp.Or(c.Resource.Compare(other.Resource), cmp.Compare(c.Verb, other.Verb),
 		cmp.Compare(c.New, other.New), cmp.Compare(c.Old, other.Old))
 }
 

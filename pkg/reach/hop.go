@@ -143,3 +143,20 @@ func (p Path) clientsShutOut(node Rules, ipv6 bool) (clients netip.Prefix, found
 	}
 	return netip.Prefix{}, false
 }
+
+// ShutsOutEveryClient reports whether a node admits none of the clients that the port does. The balancer's
+// health checks come from its own addresses, so with preserveClientIP such a node still passes them.
+func (p Path) ShutsOutEveryClient(node snapshot.Instance) bool {
+	if p.TargetGroup == nil || !p.aws.SecurityGroups.OK || len(p.Sources) == 0 {
+		return false
+	}
+	t := TrafficTo(p.TargetGroup, p.TargetGroup.Port)
+	rules := RulesOf(p.aws, node.SecurityGroups...).Inbound(t.TargetPort)
+	return t.PreserveClientIP && !rules.NameGroup(p.SecurityGroups) && !slices.ContainsFunc(p.Sources, func(source snapshot.Rule) bool {
+		// A rule that names a prefix list may admit anyone, and one that names a group anyone in the VPC.
+		mayAdmit := func(r snapshot.Rule) bool {
+			return r.CIDR.Overlaps(source.CIDR) || r.PrefixList != "" || r.Group != "" && slices.ContainsFunc(p.Network.CIDRs, source.CIDR.Overlaps)
+		}
+		return !preserved(source, t.IPv6) || slices.ContainsFunc(rules, mayAdmit)
+	})
+}

@@ -127,8 +127,8 @@ func BrokenBy(format string, args ...any) Outcome {
 // NotRead is the outcome of a path that a failed read hides.
 func NotRead(what string) Outcome { return Outcome{Unread, what + " could not be read"} }
 
-// Outcome says whether any client gets to a healthy target.
-func (p Path) Outcome(cluster names.Cluster) Outcome {
+// Outcome says whether any client gets to a healthy target. The rules of a target that is not among the instances are not judged.
+func (p Path) Outcome(cluster names.Cluster, instances []snapshot.Instance) Outcome {
 	id, rulesRead := p.ID(cluster), p.aws.SecurityGroups.OK || !p.Filtered()
 	switch {
 	case !p.Routes():
@@ -141,6 +141,13 @@ func (p Path) Outcome(cluster names.Cluster) Outcome {
 	o := ToTargets(p.Targets, fmt.Sprintf("port %d of %s", p.Port, id))
 	if o.State == Whole && !rulesRead {
 		return NotRead("the security groups of " + id.String())
+	}
+	reached := func(t snapshot.Target) bool {
+		at := slices.IndexFunc(instances, func(i snapshot.Instance) bool { return i.ID == t.ID || slices.Contains(i.Addresses(), t.ID) })
+		return t.Health == snapshot.Healthy && (at < 0 || !p.ShutsOutEveryClient(instances[at]))
+	}
+	if o.State == Whole && !slices.ContainsFunc(p.Targets.Value, reached) {
+		return BrokenBy("the nodes' security groups admit none of the clients of port %d of %s", p.Port, id)
 	}
 	return o
 }

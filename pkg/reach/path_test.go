@@ -20,7 +20,7 @@ func TestAPathEndsAtItsFirstBreak(t *testing.T) {
 	} {
 		s := world(from(443, "::/0"), nil)
 		edit(&s, s.Balancers["nlb"])
-		if got := walk(s).Outcome(names.Cluster{Deployment: names.Default, Name: "prod"}); got != want {
+		if got := walk(s).Outcome(names.Cluster{Deployment: names.Default, Name: "prod"}, nil); got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}

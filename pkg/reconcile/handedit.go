@@ -52,7 +52,7 @@ func (in *invocation) balancerEvent(ctx context.Context, event events.Event) {
 
 // callerOf is who made the hand edit, if a change is to something that it touched.
 func (p *pass) callerOf(change plan.Change) string {
-	id := resource.Parse(change.Resource)
+	id := change.Resource
 	name := id.Name
 	if id.Kind == resource.Balancer || id.Kind == resource.Listener {
 		if at := slices.IndexFunc(p.ledger.Balancers, func(e balancer.Entry) bool { return e.Name == id.Name }); at >= 0 {

@@ -84,7 +84,7 @@ func (s *statusItem) setSendError(cause string) {
 	s.SendError = cause
 	s.Findings = slices.DeleteFunc(slices.Clone(s.Findings), func(f finding.Finding) bool { return f.Code == finding.EventsUnsent })
 	if cause != "" {
-		s.Findings = append(s.Findings, finding.New(finding.EventsUnsent, resource.Cluster.Named(s.Cluster).String(), "%s", cause))
+		s.Findings = append(s.Findings, finding.New(finding.EventsUnsent, resource.Cluster.Named(s.Cluster), "%s", cause))
 		// A page must not wait for the cluster's next turn.
 		s.InFlight = s.InFlight || slices.ContainsFunc(s.Unsent, announce.Pages)
 	}

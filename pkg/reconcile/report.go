@@ -41,23 +41,23 @@ func (p *pass) report(findings ...finding.Finding) {
 	}
 }
 
-func (p *pass) storeFailed(id string, err error) {
+func (p *pass) storeFailed(id resource.ID, err error) {
 	p.storeFailures = append(p.storeFailures, failure(finding.WriteFailed, id, "", err))
 }
 
-func failure(code finding.Code, id, doing string, err error) finding.Finding {
+func failure(code finding.Code, id resource.ID, doing string, err error) finding.Finding {
 	if awsclient.Denied(err) {
 		code = finding.AccessDenied
 	}
 	return finding.New(code, id, "%s%s", doing, awsclient.Explain(err))
 }
 
-func readFinding(id string, err error) finding.Finding {
+func readFinding(id resource.ID, err error) finding.Finding {
 	return failure(finding.ReadFailed, id, "", err)
 }
 
 func failedRead(read awsclient.Failure) finding.Finding {
-	f := readFinding(read.Resource.String(), read.Err)
+	f := readFinding(read.Resource, read.Err)
 	if record := read.Resource; record.Kind == resource.Record && f.Code == finding.AccessDenied {
 		return f.WithRemedy("deploy the stack with the record in the HostedZones prop (-c hostedZones=ZONE_ID:%s), with a role if the zone is in another account; if it has that already, %s", record.Name, f.Remedy)
 	}
@@ -74,7 +74,7 @@ func readFindings(failures []awsclient.Failure) (findings []finding.Finding) {
 }
 
 func tableFinding(cluster names.Cluster, err error) finding.Finding {
-	return finding.New(finding.TableUnreachable, resource.Table.Named(cluster.Deployment.Table()).String(), "%s", awsclient.Explain(err))
+	return finding.New(finding.TableUnreachable, resource.Table.Named(cluster.Deployment.Table()), "%s", awsclient.Explain(err))
 }
 
 // writeFindings reports the actions that failed and are still wanted.

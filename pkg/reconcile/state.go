@@ -136,8 +136,8 @@ func (r *clusterState) path(folder names.Folder) string {
 }
 
 // parameterID is what findings and the log call one of the cluster's parameters.
-func (r *clusterState) parameterID(folder names.Folder) string {
-	return resource.Parameter.Named(r.path(folder)).String()
+func (r *clusterState) parameterID(folder names.Folder) resource.ID {
+	return resource.Parameter.Named(r.path(folder))
 }
 
 func (r *clusterState) lastStatus() statusItem {

@@ -135,7 +135,7 @@ func (s survey) cluster(deployment names.Deployment, name string) (_ *swept, due
 
 // findings are about the size of the deployment.
 func (s survey) findings(deployment names.Deployment) (findings []finding.Finding) {
-	id, live := resource.Deployment.Named(string(deployment)).String(), 0
+	id, live := resource.Deployment.Named(string(deployment)), 0
 	for _, c := range s.clusters {
 		if !c.Retired {
 			live++

@@ -158,11 +158,11 @@ func (p *pass) renewed(l memberLook, hooks []plan.LifecycleAction) []plan.Lifecy
 	if !l.Snapshot.Groups.OK {
 		hooks = l.Records.Value.OpenHooks(p.Deployment)
 	}
-	failed := map[string]bool{}
+	failed := map[resource.ID]bool{}
 	for change, err := range p.tried {
 		failed[change.Resource] = failed[change.Resource] || err != nil
 	}
-	return slices.DeleteFunc(slices.Clone(hooks), func(hook plan.LifecycleAction) bool { return failed[hook.String()] })
+	return slices.DeleteFunc(slices.Clone(hooks), func(hook plan.LifecycleAction) bool { return failed[hook.Resource()] })
 }
 
 // Visit takes the cluster's lease only if there is no shared catalog, or that shows something to do.

@@ -1,7 +1,6 @@
 // Package resource names the things that plans, findings and the log speak of, and what is done to them.
 //
-// An ID's text is printed, stored and matched by users' scripts, so it never changes. Exported
-// structs hold that text: build it with String, and read it with Parse.
+// An ID's text is printed, stored and matched by users' scripts, so it never changes.
 package resource
 
 import (
@@ -107,6 +106,12 @@ func (id ID) String() string {
 	}
 	return kind + "/" + id.Name
 }
+
+// And lists two IDs as one, for a printed line that is about both. The result is good only for its text.
+func (id ID) And(other ID) ID { return ID{Kind: Kind(id.String() + betweenNames + other.String())} }
+
+// Compare orders IDs by their text.
+func (id ID) Compare(other ID) int { return strings.Compare(id.String(), other.String()) }
 
 // MarshalText has JSON show an ID as its text.
 func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }

@@ -50,8 +50,5 @@ const (
 	Forget             Verb = "forget" // drop a balancer from the ledger
 )
 
-// Is reports whether a change's Verb field holds this verb.
-func (v Verb) Is(text string) bool { return string(v) == text }
-
 // OnlyReads reports whether waiting for the verb is waiting for a read, with no change behind it.
 func (v Verb) OnlyReads() bool { return v == Check || v == ConfirmHealthCheck }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fairlead/fairlead/pkg/finding"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
@@ -69,9 +70,9 @@ func (home kubernetesClusters) excludes(named kubernetesClusters) bool {
 	return len(home) > 0 && len(named) > 0 && !slices.ContainsFunc(named, func(name string) bool { return slices.Contains(home, name) })
 }
 
-func (home kubernetesClusters) refuse(resource string, named kubernetesClusters) finding.Finding {
+func (home kubernetesClusters) refuse(id resource.ID, named kubernetesClusters) finding.Finding {
 	if home[0] == undecided {
-		return finding.New(finding.OtherCluster, resource, "it is tagged for the Kubernetes cluster %q, and another selected group for a different one, so neither is registered", slices.Min(named))
+		return finding.New(finding.OtherCluster, id, "it is tagged for the Kubernetes cluster %q, and another selected group for a different one, so neither is registered", slices.Min(named))
 	}
-	return finding.New(finding.OtherCluster, resource, "it is tagged for the Kubernetes cluster %q, and the nodes that serve for %q, so it is not registered", slices.Min(named), slices.Min(home))
+	return finding.New(finding.OtherCluster, id, "it is tagged for the Kubernetes cluster %q, and the nodes that serve for %q, so it is not registered", slices.Min(named), slices.Min(home))
 }

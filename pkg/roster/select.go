@@ -35,7 +35,7 @@ func Select(in Input) *Roster {
 	}
 	// The size leaves out what a refresh launches beyond it: nodes.max is there to catch a wrong selector.
 	if r.TooMany = r.Size > in.Spec.Nodes.Max; r.TooMany {
-		r.unresolved(finding.New(finding.TooManyNodes, resource.Nodes.All().String(), "%d nodes are selected, and nodes.max is %d", r.Size, in.Spec.Nodes.Max))
+		r.unresolved(finding.New(finding.TooManyNodes, resource.Nodes.All(), "%d nodes are selected, and nodes.max is %d", r.Size, in.Spec.Nodes.Max))
 	}
 	s.keepDroppedGroups()
 	r.nodes = indexByTargetID(len(r.Nodes), func(at int) *snapshot.Instance { return &r.Nodes[at].Instance })
@@ -66,15 +66,15 @@ func (s *selection) addGroup(g snapshot.Group) {
 	case !selected && !inLedger:
 		return
 	case !selected && !consent:
-		s.Findings = append(s.Findings, finding.New(finding.RemovalBlocked, g.String(),
+		s.Findings = append(s.Findings, finding.New(finding.RemovalBlocked, g.Resource(),
 			"no selector names it, but without the tag %s=%s it can't be tidied up", names.TagAllow, deployment).
 			WithRemedy("put the tag back until its hooks are gone, or delete %s and %s yourself", deployment.LaunchHook(), deployment.TerminateHook()))
 		return
 	case !inLedger && claim == "" && s.home.excludes(s.clustersOfGroup(g)):
-		s.unresolved(s.home.refuse(g.String(), s.clustersOfGroup(g)))
+		s.unresolved(s.home.refuse(g.Resource(), s.clustersOfGroup(g)))
 		return
 	case !consent:
-		s.unresolved(NoConsent(s.Cluster, g.String()))
+		s.unresolved(NoConsent(s.Cluster, g.Resource()))
 		// Other tools delete tags that they don't know. An owner who means it deletes the hooks too.
 		if !inLedger || claim != s.Cluster.Name {
 			return
@@ -180,7 +180,7 @@ func (s *selection) keepDroppedGroups() {
 		s.Size += max(0, sizeOf(g)-counted)
 		if inUse && !readFailed {
 			s.Groups = append(s.Groups, g)
-			s.Findings = append(s.Findings, finding.New(finding.StrangerKept, g.String(), "no selector names it, but it stays in use until the selected nodes serve"))
+			s.Findings = append(s.Findings, finding.New(finding.StrangerKept, g.Resource(), "no selector names it, but it stays in use until the selected nodes serve"))
 		}
 	}
 }

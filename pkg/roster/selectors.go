@@ -39,7 +39,7 @@ func (in Input) emptySelectors() (findings []finding.Finding) {
 	matched := false
 	check := func(matches bool, field string, selector string) {
 		if matched = matched || matches; !matches {
-			findings = append(findings, finding.New(finding.SelectorEmpty, resource.Nodes.Named(field).String(), "nothing matches %s", selector))
+			findings = append(findings, finding.New(finding.SelectorEmpty, resource.Nodes.Named(field), "nothing matches %s", selector))
 		}
 	}
 	for _, name := range want.AutoScalingGroups {
@@ -69,13 +69,13 @@ func (in Input) emptySelectors() (findings []finding.Finding) {
 // Deleting those hooks would end the finding, and leave that cluster's endpoint without new nodes.
 func claimedBy(name string, cluster names.Cluster, g snapshot.Group) finding.Finding {
 	other := names.Cluster{Deployment: cluster.Deployment, Name: name}
-	return finding.New(finding.GroupClaimed, g.String(), "its hooks belong to cluster %q", name).
+	return finding.New(finding.GroupClaimed, g.Resource(), "its hooks belong to cluster %q", name).
 		WithRemedy("select the group in one cluster only. To rename that cluster and keep its endpoint, run: %s; then, for each of its balancers: %s",
 			other.Command("release"), cluster.Command("adopt", "BALANCER"))
 }
 
 // NoConsent is the finding for something that its owner has not offered to the deployment.
-func NoConsent(cluster names.Cluster, resource string) finding.Finding {
-	return finding.New(finding.ConsentMissing, resource, "it lacks the tag %s=%s", names.TagAllow, cluster.Deployment).
+func NoConsent(cluster names.Cluster, id resource.ID) finding.Finding {
+	return finding.New(finding.ConsentMissing, id, "it lacks the tag %s=%s", names.TagAllow, cluster.Deployment).
 		WithRemedy("run: %s", cluster.Command("allow"))
 }

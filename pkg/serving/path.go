@@ -108,7 +108,7 @@ func (in Input) followAddress(b spec.LoadBalancer, from, address string, port in
 	if !walked.Forwards() && live.Name != in.LiveName(b) && sharesAPort {
 		return unused
 	}
-	return walked.Outcome(in.Cluster)
+	return walked.Outcome(in.Cluster, in.Members.Snapshot.Instances.Value)
 }
 
 // unused is the outcome for a listener that clients don't rely on yet: they still use the other side of a migration, which lacks its port.

@@ -1,10 +1,12 @@
 package serving
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/fairlead/fairlead/pkg/attribute"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/snapshot"
@@ -49,6 +51,17 @@ func migrating(in *Input) {
 	in.Snapshot.Balancers["new"] = nil
 	in.Snapshot.Classics = map[string]*snapshot.Classic{"old": {Name: "old", Alias: snapshot.Alias{DNSName: "old.elb"}, Listeners: []snapshot.ClassicListener{{Port: 6443}}, Targets: healthy}}
 	in.Snapshot.Records[apiRecord][0].Target = "old.elb"
+}
+
+// preserveClients lets some clients through the balancer under their own addresses, to a node that admits only its VPC.
+func preserveClients(in *Input, clients string) {
+	admitting := func(id, cidr string) snapshot.SecurityGroup {
+		return snapshot.SecurityGroup{ID: id, Rules: []snapshot.Rule{{Protocol: "tcp", From: 6443, To: 6443, CIDR: netip.MustParsePrefix(cidr)}}}
+	}
+	in.Snapshot.SecurityGroups.Value = []snapshot.SecurityGroup{admitting("sg-1", clients), admitting("sg-node", "10.0.0.0/16")}
+	in.Members.Snapshot.Instances.Value = []snapshot.Instance{{ID: "i-1", SecurityGroups: []string{"sg-node"}}}
+	g := in.Snapshot.TargetGroups["tg"]
+	g.Port, g.Attributes = 6443, snapshot.Is(map[string]string{attribute.PreserveClientIP: "true"})
 }
 
 func addListener(in *Input) {
@@ -101,6 +114,8 @@ func TestVerdicts(t *testing.T) {
 		{"which has lost its nodes", func(in *Input) { migrating(in); in.Snapshot.Classics["old"].Targets = sick }, Down, "classic/old"},
 		{"which has lost its listener", func(in *Input) { migrating(in); in.Snapshot.Classics["old"].Listeners = nil }, Down, "no listener"},
 
+		{"the nodes admit none of the clients whose addresses they see", func(in *Input) { preserveClients(in, "198.51.100.0/24") }, Down, "the nodes' security groups admit none"},
+		{"they admit some of them", func(in *Input) { preserveClients(in, "10.0.0.0/8") }, Serving, ""},
 		{"an external pool serves", func(in *Input) { addExternal(in, snapshot.Is(true), healthy) }, Serving, ""},
 		{"an external pool is gone", func(in *Input) { addExternal(in, snapshot.Is(false), sick) }, Down, "classic/theirs does not exist"},
 		{"an external pool is unread", func(in *Input) { addExternal(in, snapshot.Known[bool]{}, sick) }, Unknown, "classic/theirs"},

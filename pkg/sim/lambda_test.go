@@ -52,7 +52,7 @@ func TestEventsReachTheirFunctionsAndDecode(t *testing.T) {
 			got = append(got, fmt.Sprint(inv.Function, ":", must(events.Decode("fairlead", inv.Function, inv.Payload)).Kind))
 		}
 		is(a, "events", strings.Join(got, " "), "reconcile:spec-change register:node-change register:launch-hook register:node-change "+
-			"deregister:terminate-hook deregister:node-change deregister:node-change")
+			"deregister:terminate-hook reconcile:terminate-hook deregister:node-change deregister:node-change")
 	})
 }
 

@@ -114,8 +114,8 @@ func (groups TargetGroups) ByARN(arn string) *TargetGroup {
 	return nil
 }
 
-// ResourceID is how plans and findings name the target group.
-func (g *TargetGroup) ResourceID() resource.ID { return resource.TargetGroup.Named(g.Name) }
+// Resource is how plans and findings name the target group.
+func (g *TargetGroup) Resource() resource.ID { return resource.TargetGroup.Named(g.Name) }
 
 // Pool is the target group as the nodes' planner reads it.
 func (g *TargetGroup) Pool() Pool {

@@ -38,7 +38,10 @@ type Group struct {
 	Refresh Known[Refresh]
 }
 
-func (g Group) String() string { return resource.AutoScalingGroup.Named(g.Name).String() }
+func (g Group) String() string { return g.Resource().String() }
+
+// Resource is what findings and plans call the group.
+func (g Group) Resource() resource.ID { return resource.AutoScalingGroup.Named(g.Name) }
 
 // Count is how many of its instances are in a state.
 func (g Group) Count(is func(Lifecycle) bool) (count int) {

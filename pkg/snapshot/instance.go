@@ -39,7 +39,7 @@ type Instance struct {
 }
 
 // Resource is what findings and plans call the instance.
-func (i Instance) Resource() string { return resource.Instance.Named(i.ID).String() }
+func (i Instance) Resource() resource.ID { return resource.Instance.Named(i.ID) }
 
 // TargetIDs lists the ids that the instance can have in a pool.
 func (i Instance) TargetIDs() []string { return withoutEmpty(i.ID, i.IPv4, i.IPv6) }

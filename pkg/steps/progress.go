@@ -112,15 +112,22 @@ func (l Log) Evicting(now time.Time) bool {
 	return slices.ContainsFunc(l, func(c Command) bool { return c.Action == Evict && c.outcomeAt(now) == Running })
 }
 
-// Members gives etcd's members as a script on a node that votes last listed them, and when. The time is zero if none has.
-// A check that passes without a list is from a script that never gives one.
-func (l Log) Members(votes func(node string) bool) (addresses []string, at time.Time) {
+// Report is what a script has said of etcd.
+type Report struct {
+	// At is zero if no script has said anything.
+	At time.Time
+	// Members are addresses.
+	Members, Alarms []string
+}
+
+// LastReport is the latest from a node that votes. A check that passes without a list of members is from a script that never gives one.
+func (l Log) LastReport(votes func(node string) bool) (r Report) {
 	for _, c := range l {
-		if listed := c.members(); (len(listed) > 0 || c.Action == Check && c.Outcome == Done) && c.last().After(at) && votes(c.On) {
-			addresses, at = listed, c.last()
+		if listed := c.members(); (len(listed) > 0 || c.Action == Check && c.Outcome == Done) && c.last().After(r.At) && votes(c.On) {
+			r = Report{c.last(), listed, c.alarms()}
 		}
 	}
-	return addresses, at
+	return r
 }
 
 // Runner picks one of the nodes that could run a step, so that the tries go round all of them. Among those that have had the

@@ -140,6 +140,16 @@ func (c Command) members() (addresses []string) {
 	return addresses
 }
 
+// alarms lists the etcd alarms that the output names, such as NOSPACE.
+func (c Command) alarms() (names []string) {
+	for line := range strings.Lines(c.Output) {
+		if name, ok := strings.CutPrefix(line, "etcd has the alarm "); ok && strings.HasSuffix(line, "\n") {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	return names
+}
+
 // saysNoEtcd reports whether the output has the line by which a node says that it runs no etcd.
 func (c Command) saysNoEtcd() bool {
 	return slices.Contains(strings.Split(c.Output, "\n"), "etcd: none")

@@ -65,7 +65,7 @@ func TestTriesGoRoundAllTheNodes(t *testing.T) {
 
 func TestWhatIsReadOfTheOutput(t *testing.T) {
 	c := Command{Sent: now, Status: "Failed", Output: "members: a b c\nmembers: a b\none\ntwo\r\n\nthree\n----------ERROR-------\nfour\nfailed to run commands: exit status 1\nmembers: 10.0"}
-	if members, _ := (Log{c}).Members(func(string) bool { return true }); !slices.Equal(members, []string{"a", "b"}) {
+	if members := (Log{c}).LastReport(func(string) bool { return true }).Members; !slices.Equal(members, []string{"a", "b"}) {
 		t.Errorf("the members are %q", members)
 	}
 	if got := c.LastLines(); got != "two | three | four" {

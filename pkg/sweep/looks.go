@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// A look is due this long after the last, by what the cluster waits for. Calls that are left over bring it sooner.
-	changePatience, healthPatience, drainPatience = time.Minute, 3 * time.Minute, 10 * time.Minute
+	// A cluster that only waits is due this long after its last look. Calls that are left over bring the next sooner.
+	healthPatience, drainPatience = time.Minute, 10 * time.Minute
 	// usualStep is how long most node steps take, their delivery included.
 	usualStep = 13 * time.Second
 	// lookLate is how long a cluster with a waiting hook may go without a look before Fairlead is behind.
@@ -84,12 +84,10 @@ func (j *job) lookDue(now time.Time) time.Time {
 	switch drainEnd := j.Drains.End; {
 	case j.last.InStep:
 		return time.Time{}
-	case j.last.Fingerprint != j.Fingerprint:
-		return j.last.At.Add(changePatience)
+	case j.last.Fingerprint != j.Fingerprint, !now.Before(drainEnd) && j.last.At.Before(drainEnd.Add(drainLag)):
+		return j.last.At
 	case now.Before(drainEnd) && j.Drains.Only:
 		return j.last.At.Add(drainPatience)
-	case !now.Before(drainEnd) && j.last.At.Before(drainEnd.Add(drainLag)):
-		return drainEnd
 	}
 	return j.last.At.Add(healthPatience)
 }
@@ -119,9 +117,9 @@ func (s Sweep) Behind(c Cluster) (findings []finding.Finding) {
 	for _, hook := range c.Hooks {
 		switch renewed, known := s.Before.Renewed[hook.String()]; {
 		case known && s.Start.Sub(renewed) >= renewLate:
-			findings = append(findings, finding.New(finding.FallingBehind, hook.String(), "it has had no heartbeat for over %s, and times out soon", renewLate))
+			findings = append(findings, finding.New(finding.FallingBehind, hook.Resource(), "it has had no heartbeat for over %s, and times out soon", renewLate))
 		case s.Start.Sub(s.lastLook(c).At) >= lookLate:
-			findings = append(findings, finding.New(finding.FallingBehind, hook.String(), "no sweep has had the calls to look at it for over %s", lookLate))
+			findings = append(findings, finding.New(finding.FallingBehind, hook.Resource(), "no sweep has had the calls to look at it for over %s", lookLate))
 		}
 	}
 	return findings

@@ -73,7 +73,7 @@ func (p Planner) attachShared(out *Attachments, pool snapshot.Pool, ledger []Sha
 		out.Add(changes)
 		remember = !p.Retiring(pool) || len(entry.Attached) > 0 || p.holdsOurs(pool)
 		if pool.Ref.Role == snapshot.Dropped && !p.Retiring(pool) {
-			out.Report(finding.New(finding.RemovalBlocked, pool.String(), "external no longer lists it, but a balancer uses it, so it keeps its nodes").
+			out.Report(finding.New(finding.RemovalBlocked, pool.Resource(), "external no longer lists it, but a balancer uses it, so it keeps its nodes").
 				WithRemedy("take it out of use, and the nodes are removed; or remove its %s tag, and it is left as it is", names.TagAllow))
 		}
 	}
@@ -102,7 +102,7 @@ func (p Planner) attachPool(pool snapshot.Pool, before []string) (out plan.Plan,
 			}
 		case g.Attaches(pool), !wanted, p.TooMany:
 		case unattachable(g, pool) != "":
-			f := finding.New(finding.AttachConflict, pool.String(), "not attached, and filled directly: %s", unattachable(g, pool))
+			f := finding.New(finding.AttachConflict, pool.Resource(), "not attached, and filled directly: %s", unattachable(g, pool))
 			if own {
 				f = f.WithRemedy("remove the cause, or run fairlead drain on each node before kops rolling-update ends it")
 			}
@@ -127,7 +127,7 @@ func (p Planner) detach(pool snapshot.Pool, g snapshot.Group, attachment plan.At
 	case p.Retiring(pool), !pool.InUse, succeeded:
 		out.Do(plan.Detach{Attachment: attachment})
 	case pool.Ref.Role == snapshot.External && p.UsesGroup(g.Name):
-		out.Report(finding.New(finding.RemovalBlocked, pool.String(), "it stays attached to group %s: detaching would deregister every node", g.Name).
+		out.Report(finding.New(finding.RemovalBlocked, pool.Resource(), "it stays attached to group %s: detaching would deregister every node", g.Name).
 			WithRemedy("put attach: true back, or detach it yourself at a quiet time"))
 	}
 	return out
@@ -146,7 +146,7 @@ func (p Planner) HandOver() (out plan.Plan, done bool) {
 				continue
 			}
 			if why := unattachable(g, pool); why != "" {
-				out.Report(finding.New(finding.ReleaseBlocked, pool.String(), "%s", why))
+				out.Report(finding.New(finding.ReleaseBlocked, pool.Resource(), "%s", why))
 			}
 			out.Do(plan.Attach{Attachment: plan.Attachment{Group: g.Name, Pool: pool.ID, Classic: pool.Ref.Classic}})
 		}

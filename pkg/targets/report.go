@@ -20,9 +20,9 @@ func (p Planner) PoolFindings() (findings []finding.Finding) {
 		case access == roster.Usable:
 			findings = slices.Concat(findings, p.noHealthyTarget(pool), p.attachedFindings(pool))
 		case access == roster.Missing && role == snapshot.External:
-			findings = append(findings, finding.New(finding.ExternalMissing, pool.String(), "it does not exist"))
+			findings = append(findings, finding.New(finding.ExternalMissing, pool.Resource(), "it does not exist"))
 		case access == roster.NotOurs && (role == snapshot.External || role == snapshot.Replaced):
-			findings = append(findings, roster.NoConsent(p.Cluster, pool.String()))
+			findings = append(findings, roster.NoConsent(p.Cluster, pool.Resource()))
 		}
 	}
 	return findings
@@ -57,14 +57,14 @@ func (p Planner) noHealthyTarget(pool snapshot.Pool) []finding.Finding {
 	case !p.mustServe(pool), snapshot.Count(targets, snapshot.Healthy) > 0, len(p.Nodes)+len(p.Groups) == 0 && failing < 0:
 		return nil
 	case failing >= 0:
-		f = finding.New(finding.NoHealthyTarget, pool.String(), "every node is unhealthy (%s: %s)", targets[failing], cmp.Or(targets[failing].Reason, "no reason given"))
+		f = finding.New(finding.NoHealthyTarget, pool.Resource(), "every node is unhealthy (%s: %s)", targets[failing], cmp.Or(targets[failing].Reason, "no reason given"))
 		if pool.HTTPCheck {
 			f = f.WithRemedy("%s; with anonymous access off it answers a balancer with 401, so use healthCheck: {protocol: TCP}", f.Remedy)
 		}
 	case !p.unchecked(pool):
-		f = finding.New(finding.NoHealthyTarget, pool.String(), "no selected node is running").WithRemedy("start a node")
+		f = finding.New(finding.NoHealthyTarget, pool.Resource(), "no selected node is running").WithRemedy("start a node")
 	case p.Now.Sub(cmp.Or(p.Memory.Unchecked[pool.ID], p.Now)) >= firstCheck:
-		f = finding.New(finding.NoHealthyTarget, pool.String(), "no node has been checked there for %s", firstCheck).
+		f = finding.New(finding.NoHealthyTarget, pool.Resource(), "no node has been checked there for %s", firstCheck).
 			WithRemedy("see the other findings for why no node is registered, or none is in the balancer's zones")
 	default:
 		return nil
@@ -82,14 +82,14 @@ func (p Planner) attachedFindings(pool snapshot.Pool) (findings []finding.Findin
 			findings = append(findings, protectionsOff(pool, g))
 		}
 		if g.AddingSuspended {
-			findings = append(findings, finding.New(finding.GroupNotRegistering, g.String(), "its process AddToLoadBalancer is suspended, so it won't register new nodes in %s", pool))
+			findings = append(findings, finding.New(finding.GroupNotRegistering, g.Resource(), "its process AddToLoadBalancer is suspended, so it won't register new nodes in %s", pool))
 		}
 	}
 	return findings
 }
 
 func protectionsOff(pool snapshot.Pool, g snapshot.Group) finding.Finding {
-	f := finding.New(finding.GroupAttached, pool.String(),
+	f := finding.New(finding.GroupAttached, pool.Resource(),
 		"group %s registers and drains its nodes here before any hook, so the roll guard, the last-node hold, readyTag and fairlead drain do not apply", g.Name)
 	switch {
 	case pool.Ref.Role == snapshot.External:

@@ -46,7 +46,7 @@ func (p Planner) removeStranger(pool snapshot.Pool, t snapshot.Target) (out plan
 	case p.Resolved && (othersServe || !pool.InUse), t.Health == snapshot.Unhealthy && othersServe:
 		out.Do(p.deregister(pool, t))
 	default:
-		out.Report(finding.New(finding.StrangerKept, pool.String(), "%s is not a selected node, but it may be all that serves", t))
+		out.Report(finding.New(finding.StrangerKept, pool.Resource(), "%s is not a selected node, but it may be all that serves", t))
 	}
 	return out
 }

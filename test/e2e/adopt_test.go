@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/fairlead/fairlead/pkg/plan"
+	"github.com/fairlead/fairlead/pkg/resource"
 )
 
 // applyTofu makes the NLB of testdata/tofu, and gives its DNS name.
@@ -43,7 +44,7 @@ func TestAnNLBFromOpenTofuIsAdoptedAsItIs(t *testing.T) {
 	var plan struct{ Changes, Waiting []plan.Change }
 	check(t, json.Unmarshal([]byte(out), &plan))
 	for _, change := range append(plan.Changes, plan.Waiting...) {
-		if !slices.Contains([]string{"tag", "put-hook", "publish"}, change.Verb) {
+		if !slices.Contains([]resource.Verb{resource.Tag, resource.PutHook, resource.Publish}, change.Verb) {
 			t.Errorf("the plan would %s", change)
 		}
 	}

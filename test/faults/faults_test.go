@@ -62,8 +62,8 @@ func (s *story) drawPassingFaults() {
 	atWrites := rate(0.4)
 	s.Note("passing faults: %+v, %+v, stale by %v, faults at writes %v", faults, limits, stalest, atWrites)
 	if atWrites > 0 {
-		s.whenFaultsStop(s.Intercept(func(c sim.Call) sim.Fault {
-			if !c.Write || c.Service == sim.DynamoDB {
+		s.Intercept(func(c sim.Call) sim.Fault {
+			if !c.Write || c.Service == sim.DynamoDB || s.passingFaultsStopped.Load() {
 				return sim.Fault{}
 			}
 			// Calls come from many goroutines, so each has dice of its own.
@@ -72,7 +72,7 @@ func (s *story) drawPassingFaults() {
 				return sim.Fault{}
 			}
 			return []sim.Fault{{KillBefore: true}, {KillAfter: true}, {KillAfter: true}, {LoseReply: true}, {Delay: 7 * time.Second}}[dice.IntN(5)]
-		}))
+		})
 	}
 	if s.chance(15) {
 		s.Note("every event but the schedule's is lost")

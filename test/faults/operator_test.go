@@ -29,6 +29,7 @@ func (s *story) stayOnCall() {
 			return
 		}
 		s.beOnCall()
+		s.check.RemoveMembersBeyondReach()
 		if slices.ContainsFunc(s.Status().Findings, func(f finding.Finding) bool { return f.Code == finding.RollStalled }) {
 			if mend := s.remedy(); mend != nil {
 				mend()

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/names"
@@ -65,8 +66,9 @@ type story struct {
 	theirListeners []string
 	deletedByHand  map[string]bool
 	// undos end the lasting faults that are still standing when the faults stop.
-	undos  []*pendingUndo
-	sweeps int
+	undos                []*pendingUndo
+	sweeps               int
+	passingFaultsStopped atomic.Bool
 }
 
 type outcome struct {
@@ -81,6 +83,9 @@ func play(r *rig.Rig, seed uint64, plot func(*story)) (o outcome) {
 	s := &story{Rig: r, check: promise.Watch(r.World, r.Stack, rig.Cluster), seed: seed, dice: rand.New(rand.NewPCG(seed, 0)), theme: themeOf(seed), deletedByHand: map[string]bool{}, ran: map[string]bool{}}
 	start := time.Now()
 	defer func() {
+		if s.stacked {
+			s.Note("at the end, etcd has %+v", s.Etcd(rig.EtcdName).Members)
+		}
 		s.check.Disconnect()
 		s.check.CheckAlarms(s.RawLog())
 		o.breaches, o.totals = s.check.Close()
@@ -269,6 +274,7 @@ func (s *story) stopFaultsAndConverge() {
 }
 
 func (s *story) stopPassingFaults() {
+	s.passingFaultsStopped.Store(true)
 	s.Set(func(set *sim.Settings) { set.Faults = sim.Faults{} })
 }
 

@@ -178,7 +178,7 @@ func Tell(t *testing.T, stories []Story) {
 				}
 				for _, f := range p.Findings {
 					if f.Code != finding.TwoNodes { // the usual world has two; TestCapacity covers it
-						got = append(got, brief.Replace(string(f.Code)+" "+f.Resource))
+						got = append(got, brief.Replace(string(f.Code)+" "+f.Resource.String()))
 					}
 				}
 			}

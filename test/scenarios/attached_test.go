@@ -69,7 +69,7 @@ func TestAGroupThatDoesNotRegisterItsNodesIsReported(t *testing.T) {
 		r.SuspendAddToLoadBalancer(rig.Group, false)
 		r.Until(15*time.Minute, "finding about the missed node", func(s reconcile.Status) bool {
 			return slices.ContainsFunc(s.Findings, func(f finding.Finding) bool {
-				return f.Code == finding.GroupNotRegistering && f.Resource == "instance/"+missed
+				return f.Code == finding.GroupNotRegistering && f.Resource.String() == "instance/"+missed
 			})
 		})
 

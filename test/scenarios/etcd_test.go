@@ -296,7 +296,7 @@ func TestANodeThatDoesNotVoteDoesNotCountTowardsTheFloor(t *testing.T) {
 		r.Until(7*time.Minute, "wait for its check", func(s reconcile.Status) bool {
 			return strings.Contains(fmt.Sprint(s.Waiting), "launch-hook/"+successor) && strings.Contains(fmt.Sprintf("%#v", s.Waiting), "still a learner")
 		})
-		if f := r.Finding(finding.NodeUnchecked); f.Resource != "instance/"+successor {
+		if f := r.Finding(finding.NodeUnchecked); f.Resource.String() != "instance/"+successor {
 			r.T.Errorf("the finding is %v", f)
 		}
 		r.Replace(ids[1])

@@ -46,7 +46,7 @@ func TestADamagedLedgerStopsBalancerChangesButNotNodes(t *testing.T) {
 		r.Boot(rig.Minimal)
 		path := names.Default.Parameter(names.Ledgers, rig.Cluster)
 		rig.Must(r.SSM.PutParameter(r.T.Context(), &ssm.PutParameterInput{Name: &path, Value: aws.String("oops"), Overwrite: aws.Bool(true)}))
-		if f := r.Finding(finding.ReadFailed); f.Resource != "parameter"+path {
+		if f := r.Finding(finding.ReadFailed); f.Resource.String() != "parameter"+path {
 			r.T.Errorf("the finding is %v", f)
 		}
 		client := r.Connect(sim.Client{Name: r.Endpoint("api")})

@@ -29,7 +29,7 @@ func TestANodeThatHangsPagesAfterTwiceTheLaunchTimeout(t *testing.T) {
 		if after := findingAlarm(r, start).Sub(start); after < 16*time.Minute || after > 20*time.Minute {
 			r.T.Errorf("it paged after %s", after)
 		}
-		if f := r.Finding(finding.NodeUnhealthy); f.Severity != finding.Critical || f.Resource != "instance/"+nodes[0] {
+		if f := r.Finding(finding.NodeUnhealthy); f.Severity != finding.Critical || f.Resource.String() != "instance/"+nodes[0] {
 			r.T.Errorf("the finding is %v", f)
 		}
 
@@ -56,7 +56,7 @@ func TestAFrozenClusterPagesAsSoonAsANodeLeaves(t *testing.T) {
 		if findingAlarm(r, start).IsZero() {
 			r.T.Error("no page")
 		}
-		if f := r.Finding(finding.LeftWhileFrozen); f.Resource != "instance/"+nodes[0] {
+		if f := r.Finding(finding.LeftWhileFrozen); f.Resource.String() != "instance/"+nodes[0] {
 			r.T.Errorf("the finding is %v", f)
 		}
 	})

@@ -125,7 +125,7 @@ func (o specsOutcome) beyond(other specsOutcome, verb string) (lines []string) {
 // explains reports whether a finding says that the thing which a line is about was not changed.
 func (o specsOutcome) explains(line string) bool {
 	return slices.ContainsFunc(o.findings, func(f finding.Finding) bool {
-		kind, name, _ := strings.Cut(f.Resource, "/")
+		kind, name, _ := strings.Cut(f.Resource.String(), "/")
 		name, _, _ = strings.Cut(name, ":")
 		about := strings.Contains(line, "fl-prod-"+name+"-") || strings.Contains(line, "fairlead/prod/"+name)
 		switch {

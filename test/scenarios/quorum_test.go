@@ -292,17 +292,21 @@ func TestAnotherClustersGroupGetsNoClient(t *testing.T) {
 		theirs := r.AddGroup(sim.Group{Name: "staging", Size: 3, Tags: tagged("staging"), Node: sim.Node{Etcd: "staging"}})
 		time.Sleep(10 * time.Minute)
 		served := r.Unbroken(client).Served
-		if slices.ContainsFunc(theirs, func(id string) bool { return served[id] > 0 }) || !strings.Contains(r.Finding(finding.OtherCluster).Resource, "staging") {
+		if slices.ContainsFunc(theirs, func(id string) bool { return served[id] > 0 }) || !strings.Contains(r.Finding(finding.OtherCluster).Resource.Name, "staging") {
 			r.T.Errorf("the connections went to %v", served)
 		}
 		pagedWithin(r, start, 5*time.Minute)
 	})
 }
 
-func TestAHundredNodesAreScaledToThreeWithNoFalseFinding(t *testing.T) {
+func TestFiveHundredNodesAreScaledToThreeWithNoFalseFinding(t *testing.T) {
 	rig.Run(t, 1, func(r *rig.Rig) {
-		r.Nodes(100)
-		r.Boot("nodes: {autoScalingGroups: [cp], max: 100, steps: none}\nloadBalancers: [{name: api}]\n")
+		r.Stack.Stop()
+		r.Nodes(500)
+		time.Sleep(time.Minute) // the nodes were there before Fairlead, which gets none of their events
+		r.Stack.Start()
+		r.Boot("nodes: {autoScalingGroups: [cp], max: 500, steps: none}\nloadBalancers: [{name: api}]\n")
+		r.Set(func(s *sim.Settings) { s.Limits = sim.Limits{Rates: true, Concurrency: 10} })
 		start := time.Now()
 		r.Scale(rig.Group, 3)
 		r.MustAwait(time.Hour, "the scale-in", func() bool { return r.Settled(rig.Group) })

@@ -164,7 +164,7 @@ func TestAForcedNodeLeavesAStalledRoll(t *testing.T) {
 		r.Replace(nodes[0])
 		r.Replace(nodes[1])
 		held := max(nodes[0], nodes[1])
-		if f := r.Finding(finding.RollStalled); f.Resource != "instance/"+held {
+		if f := r.Finding(finding.RollStalled); f.Resource.String() != "instance/"+held {
 			r.T.Errorf("the finding is about the wrong node: %v", f)
 		}
 		awaitState(r, 0, apiPool(r).Name, held, "healthy")

@@ -70,7 +70,7 @@ func TestAGroupIsUsedOnlyOnceItsOwnerConsents(t *testing.T) {
 	nodeStory(t, 3, 1, func(r *rig.Rig, nodes []string) {
 		theirs := r.AddGroup(sim.Group{Name: "theirs", Size: 1})
 		r.Put(strings.Replace(rig.Minimal, "[cp]", "[cp, theirs]", 1))
-		if f := r.Finding(finding.ConsentMissing); f.Resource != "auto-scaling-group/theirs" || !strings.Contains(f.Remedy, "fairlead allow prod") {
+		if f := r.Finding(finding.ConsentMissing); f.Resource.String() != "auto-scaling-group/theirs" || !strings.Contains(f.Remedy, "fairlead allow prod") {
 			r.T.Errorf("the finding is %v", f)
 		}
 		if stateIn(r, apiPool(r).Name, theirs[0]) != "" || len(hookNames(r, "theirs")) > 0 {

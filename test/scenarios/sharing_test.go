@@ -55,7 +55,7 @@ func TestABalancerDoesNotGrowIntoAnothersElasticIP(t *testing.T) {
 		r.Boot(head + fmt.Sprintf(entry, "first", taken) + fmt.Sprintf(entry, "second", r.VPC.Public[1]))
 
 		r.Put(head + fmt.Sprintf(entry, "second", r.VPC.Public[1]+", "+taken)) // first is protected, and stays
-		if f := r.Finding(finding.AddressInUse); f.Resource != "balancer/second" {
+		if f := r.Finding(finding.AddressInUse); f.Resource.String() != "balancer/second" {
 			r.T.Errorf("the finding is %v", f)
 		}
 		r.Silent()

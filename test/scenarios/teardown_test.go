@@ -196,7 +196,7 @@ func TestWhatTheSpecDropsStaysUnderDeletionProtection(t *testing.T) {
 		dropped := []*sim.Traffic{r.Connect(sim.Client{Name: movedName, Port: 9345, Every: 2 * time.Second}), r.Connect(sim.Client{Name: r.Endpoint("spare"), Every: 2 * time.Second})}
 		var blocked []string
 		for _, f := range r.Boot(rig.Minimal).Findings {
-			blocked = append(blocked, string(f.Code)+" "+f.Resource)
+			blocked = append(blocked, string(f.Code)+" "+f.Resource.String())
 		}
 		slices.Sort(blocked)
 		if want := []string{"removal-blocked balancer/spare", "removal-blocked listener/api:9345", "removal-blocked record/" + movedName}; !slices.Equal(blocked, want) {

@@ -63,14 +63,14 @@ func (c *checker) listener(e entrance, want spec.LoadBalancer, l spec.Listener) 
 	case g == nil:
 		here.broken(c.selfRepair, "it forwards to no single target group, and must be pointed back")
 	case c.Cluster.Owns(g.Tags):
-		pool, traffic := g.ResourceID(), reach.TrafficTo(g, g.Port)
+		pool, traffic := g.Resource(), reach.TrafficTo(g, g.Port)
 		traffic.PreserveClientIP = l.PreserveClientIP // which Fairlead leaves off while the nodes would shut clients out
 		here.ok("forwards to %s", pool)
 		c.targets(pool, g.Targets.Value)
 		c.nodeRules(e, want, traffic)
 		c.nodeNetwork(e, pool, traffic)
 		c.health(pool, g.Targets.Value, g.HealthCheck.Protocol != spec.TCP)
-	case !here.brokenByFinding(g.ResourceID(), finding.NameTaken):
+	case !here.brokenByFinding(g.Resource(), finding.NameTaken):
 		here.broken(c.selfRepair, "it forwards to target-group/%s, which is not this cluster's, and must be pointed back", g.Name)
 	}
 }

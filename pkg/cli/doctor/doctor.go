@@ -26,11 +26,11 @@ func (d Diagnosis) All() []Link { return slices.Concat(d.Links, d.LaterLinks) }
 
 // Link is the result of one check on one resource.
 type Link struct {
-	Name     string `json:"link"`
-	Resource string `json:"resource"`
-	State    State  `json:"state"`
-	Detail   string `json:"detail"`
-	Remedy   string `json:"remedy,omitempty"`
+	Name     string      `json:"link"`
+	Resource resource.ID `json:"resource"`
+	State    State       `json:"state"`
+	Detail   string      `json:"detail"`
+	Remedy   string      `json:"remedy,omitempty"`
 }
 
 // State says whether a link carries traffic.
@@ -88,7 +88,7 @@ func (c *checker) criticalFindings() {
 	reported := slices.Clone(c.links)
 	for _, f := range c.Findings {
 		if f.Severity == finding.Critical && !slices.ContainsFunc(reported, func(l Link) bool { return l.State == Broken && l.Resource == f.Resource }) {
-			c.check("fairlead", resource.Parse(f.Resource)).broken(f.Remedy, "%s", f.Cause)
+			c.check("fairlead", f.Resource).broken(f.Remedy, "%s", f.Cause)
 		}
 	}
 }
@@ -127,7 +127,7 @@ type check struct {
 func (c *checker) check(name string, on resource.ID) check { return check{c, name, on} }
 
 func (k check) is(state State, remedy, format string, args ...any) {
-	k.checker.add(Link{k.name, k.on.String(), state, fmt.Sprintf(format, args...), remedy})
+	k.checker.add(Link{k.name, k.on, state, fmt.Sprintf(format, args...), remedy})
 }
 
 func (k check) ok(format string, args ...any)             { k.is(OK, "", format, args...) }
@@ -149,8 +149,8 @@ var anyResource resource.ID
 // brokenByFinding marks the link broken, in the planners' own words, if they have a finding on the resource with one of these codes.
 func (k check) brokenByFinding(on resource.ID, codes ...finding.Code) (found bool) {
 	for _, f := range k.checker.Findings {
-		if slices.Contains(codes, f.Code) && (on == anyResource || on.String() == f.Resource) {
-			k.on, found = resource.Parse(f.Resource), true
+		if slices.Contains(codes, f.Code) && (on == anyResource || on == f.Resource) {
+			k.on, found = f.Resource, true
 			k.broken(f.Remedy, "%s", f.Cause)
 		}
 	}

@@ -19,7 +19,7 @@ func (c *checker) report(link string, obstacles []reach.Obstacle, mustPass bool)
 	for _, o := range obstacles {
 		broken := o.Certain && mustPass
 		if !slices.ContainsFunc(c.links, func(l Link) bool {
-			return l.Name == link && l.Resource == o.On.String() && (l.State == Broken) == broken
+			return l.Name == link && l.Resource == o.On && (l.State == Broken) == broken
 		}) {
 			c.check(link, o.On).brokenIf(broken, o.Remedy, "%s", o.Cause)
 		}

@@ -27,7 +27,7 @@ func (c *checker) nodeRules(e entrance, want spec.LoadBalancer, traffic reach.Tr
 			}
 		}
 	}) && len(c.runningNodes()) > 0 {
-		c.check("node-rules", e.TargetGroup.ResourceID()).ok("the nodes admit the balancer")
+		c.check("node-rules", e.TargetGroup.Resource()).ok("the nodes admit the balancer")
 	}
 }
 

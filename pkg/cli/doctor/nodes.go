@@ -37,14 +37,14 @@ func (c *checker) targets(pool resource.ID, targets []snapshot.Target) {
 func (c *checker) selectors(here check) {
 	for _, f := range c.roster.Findings {
 		if f.Severity == finding.Critical || len(c.roster.Nodes) == 0 {
-			here.brokenByFinding(resource.Parse(f.Resource), f.Code)
+			here.brokenByFinding(f.Resource, f.Code)
 		}
 	}
 }
 
 func (c *checker) missingNodes(here check) {
 	for _, change := range c.Changes {
-		if resource.Register.Is(change.Verb) && change.Resource == here.on.String() {
+		if change.Verb == resource.Register && change.Resource == here.on {
 			here.broken(c.selfRepair, "%s is not in it, and must be registered", change.New)
 		}
 	}

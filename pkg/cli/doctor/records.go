@@ -31,7 +31,9 @@ func (c *checker) record(r spec.Record, want spec.LoadBalancer, live *snapshot.B
 		here.ok("points at balancer/%s", want.Name)
 	case c.Cluster.Owns(other.Tags) && !slices.ContainsFunc(c.Findings, func(f finding.Finding) bool { return f.Code == finding.RecordConflict }):
 		here.note("points at %s, the other side of a migration", id)
-	case replaced && slices.ContainsFunc(other.Paths(), func(p reach.Path) bool { return p.Outcome(c.Cluster).State == reach.Whole }):
+	case replaced && slices.ContainsFunc(other.Paths(), func(p reach.Path) bool {
+		return p.Outcome(c.Cluster, c.Members.Snapshot.Instances.Value).State == reach.Whole
+	}):
 		here.note("still points at %s, which has a healthy node", id)
 	case replaced:
 		here.broken("mend the nodes behind it, or point the record at "+live.DNSName, "it still points at %s, which leads to no healthy node", id)

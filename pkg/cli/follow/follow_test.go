@@ -7,6 +7,7 @@ import (
 
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/reconcile"
+	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/serving"
 )
 
@@ -33,7 +34,9 @@ func TestEachWayToNameANode(t *testing.T) {
 }
 
 func TestTheWorstClusterComesFirst(t *testing.T) {
-	with := func(code finding.Code) []finding.Finding { return []finding.Finding{finding.New(code, "", "")} }
+	with := func(code finding.Code) []finding.Finding {
+		return []finding.Finding{finding.New(code, resource.Parse(""), "")}
+	}
 	want := []reconcile.Status{
 		{Cluster: "h", Verdict: serving.Down},
 		{Cluster: "g", Verdict: serving.Unknown},

@@ -80,7 +80,7 @@ func (n Node) unmanaged() error {
 	}
 	for _, p := range n.pools {
 		if p.Ref.Role != snapshot.Own && !cluster.Deployment.Allowed(p.Tags) {
-			f := roster.NoConsent(cluster, p.String())
+			f := roster.NoConsent(cluster, p.Resource())
 			return fmt.Errorf("%s: %s\n%s", f.Resource, f.Cause, f.Remedy)
 		}
 	}

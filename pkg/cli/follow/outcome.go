@@ -126,7 +126,7 @@ func onlyLongHolds(s reconcile.Status, now time.Time) bool {
 	return !slices.ContainsFunc(s.Waiting, func(w plan.Wait) bool {
 		// A migration that is holding may also wait for clients to move, which has no end time.
 		held := slices.ContainsFunc(s.Balancers, func(b balancer.Summary) bool {
-			return b.Migration != nil && b.Migration.From == w.Resource && b.Migration.Phase == balancer.Holding && w.Until.IsZero()
+			return b.Migration != nil && b.Migration.From == w.Resource.String() && b.Migration.Phase == balancer.Holding && w.Until.IsZero()
 		})
 		return !held && w.Until.Sub(now) < longHold
 	})

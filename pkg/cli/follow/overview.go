@@ -51,7 +51,7 @@ func Nodes(s reconcile.Status) (nodes []NodeStatus, others []plan.Wait) {
 	for _, n := range s.Nodes {
 		node := NodeStatus{Node: n, State: cmp.Or(string(n.Lifecycle), "running")}
 		others = slices.DeleteFunc(others, func(w plan.Wait) bool {
-			id := resource.Parse(w.Resource)
+			id := w.Resource
 			held := id == resource.LaunchHook.Named(n.ID) || id == resource.TerminateHook.Named(n.ID)
 			if held {
 				node.Waits = append(node.Waits, w)

@@ -21,17 +21,19 @@ import (
 
 // line has the fields that package activity logs. An earlier release's lines lack Node, Reason, Type and Detail.
 type line struct {
-	Time                       time.Time
-	Msg, Cluster               string
-	SpecVersion                int64
-	Action, Resource, Old, New string
-	Result                     activity.Result
-	Error, Node, Reason        string
-	Caller                     string
-	Code, Cause                string
-	Severity                   finding.Severity
-	Type                       events.DetailType
-	Detail                     events.Detail
+	Time                time.Time
+	Msg, Cluster        string
+	SpecVersion         int64
+	Action              resource.Verb
+	Resource            resource.ID
+	Old, New            string
+	Result              activity.Result
+	Error, Node, Reason string
+	Caller              string
+	Code, Cause         string
+	Severity            finding.Severity
+	Type                events.DetailType
+	Detail              events.Detail
 }
 
 // repeatGap is longer than a large deployment takes to come back to a cluster. After such a silence, the same finding is news again.
@@ -65,7 +67,7 @@ func fromLog(cluster names.Cluster, log []string) []Entry {
 			r.action(l, e)
 		case "finding":
 			e.Kind, e.Severity, e.Text = Finding, l.Severity, fmt.Sprintf("%s %s: %s: %s", l.Severity, l.Code, l.Resource, l.Cause)
-			r.addOrFold(subject{l.Code, l.Resource}, l.Cause, e)
+			r.addOrFold(subject{l.Code, l.Resource.String()}, l.Cause, e)
 		case "spec accepted":
 			e.Kind, e.Text = Spec, fmt.Sprintf("version %d accepted", l.SpecVersion)
 			r.entries = append(r.entries, e)
@@ -100,12 +102,12 @@ func (r *reader) addOrFold(s subject, cause string, e Entry) {
 }
 
 func (r *reader) action(l line, e Entry) {
-	if l.Result == activity.AlreadyDone || l.Result == activity.Done && resource.Heartbeat.Is(l.Action) {
+	if l.Result == activity.AlreadyDone || l.Result == activity.Done && l.Action == resource.Heartbeat {
 		return
 	}
 	change := plan.Change{Verb: l.Action, Resource: l.Resource, Old: l.Old, New: l.New}.String()
 	e.Kind, e.Text = Action, change
-	if resource.Register.Is(l.Action) || resource.Deregister.Is(l.Action) {
+	if l.Action == resource.Register || l.Action == resource.Deregister {
 		target := l.Old + l.New
 		if host, _, err := net.SplitHostPort(target); err == nil {
 			target = host
@@ -144,7 +146,7 @@ func (r *reader) event(l line, e Entry) {
 		e.Kind, e.Text = Spec, fmt.Sprintf("version %d refused", d.Spec.Version)
 		delete(r.lasting, subject{string(finding.SpecInvalid), resource.Parameter.Named(r.cluster.Deployment.Parameter(names.Specs, r.cluster.Name)).String()})
 	case d.Finding != nil && l.Type == events.FindingEnded:
-		e.Kind, e.Node = Finding, nodeOf(d.Finding.Resource)
+		e.Kind, e.Node = Finding, nodeOf(resource.Parse(d.Finding.Resource))
 		delete(r.lasting, subject{d.Finding.Code, d.Finding.Resource})
 	default:
 		return
@@ -152,8 +154,8 @@ func (r *reader) event(l line, e Entry) {
 	r.entries = append(r.entries, e)
 }
 
-func nodeOf(text string) string {
-	if id := resource.Parse(text); id.Kind == resource.Instance || id.Kind == resource.LaunchHook || id.Kind == resource.TerminateHook {
+func nodeOf(id resource.ID) string {
+	if id.Kind == resource.Instance || id.Kind == resource.LaunchHook || id.Kind == resource.TerminateHook {
 		return id.Name
 	}
 	return ""

@@ -10,7 +10,6 @@ import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/reconcile"
-	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
 
@@ -92,7 +91,7 @@ func everyNode(string) bool { return true }
 func (v View) stuck(about func(id string) bool) error {
 	return v.causes(func(f finding.Finding) bool {
 		pages := f.Code == finding.RollStalled || f.Code == finding.StepFailing || f.Code == finding.NodeUnhealthy
-		return pages && f.Severity == finding.Critical && about(resource.Parse(f.Resource).Name)
+		return pages && f.Severity == finding.Critical && about(f.Resource.Name)
 	})
 }
 

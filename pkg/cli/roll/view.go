@@ -98,7 +98,7 @@ func lacks(n reconcile.Node) string {
 // stepsWaiting names a step that has yet to succeed, such as the eviction of a node that the status no longer lists.
 func (v View) stepsWaiting(about func(id string) bool) string {
 	for _, w := range v.Waiting {
-		if id := resource.Parse(w.Resource).Name; resource.RunStep.Is(w.Verb) && about(id) {
+		if id := w.Resource.Name; w.Verb == resource.RunStep && about(id) {
 			return fmt.Sprintf("%s: %s", id, w.For)
 		}
 	}

@@ -27,7 +27,7 @@ const longestGapSeconds = 30
 func routing(log []logLine, seen observations) *Routing {
 	when := func(verb resource.Verb, node string) int64 {
 		at := slices.IndexFunc(log, func(l logLine) bool {
-			return verb.Is(l.Action) && l.Result == activity.Done && strings.HasPrefix(l.Old+l.New, node+":")
+			return l.Action == string(verb) && l.Result == activity.Done && strings.HasPrefix(l.Old+l.New, node+":")
 		})
 		if at < 0 {
 			return 0

@@ -67,7 +67,7 @@ func (c *Checker) conditions(path path) (all []condition) {
 	case s.Nodes.Steps != "none" && c.lostMajority():
 		all = append(all, condition{"a lost majority", CheckedMajority, NothingIsSilent, noHealthyTarget, 0, 6 * time.Minute})
 	}
-	if slices.Contains(c.unapproved, c.source) {
+	if slices.Contains(c.unapproved, c.source) && !c.zoneIsOut { // in which an edit can't be forecast, and only waits
 		all = append(all, condition{"an edit being held", CheckedHeld, NothingIsSilent, criticalFinding, 0, 6 * time.Minute})
 	}
 	for _, n := range c.order {
@@ -190,16 +190,19 @@ func raised(points []datapoint, a alarm, from, to time.Time) bool {
 // deadline is the episode's limit. Where faults get in the sweeps' way, it is put off until three in a row could look.
 func (c *Checker) deadline(e *episode) (_ time.Time, known bool) {
 	var firstSeen time.Time
-	inARow := 0
+	inARow, outlasted := 0, 0
 	for _, s := range c.ended {
 		// A failed read is known from the sweep that made it, and anything else from the next.
 		tooEarly := s.end.Before(e.start) || s.start.Before(e.start) && e.check != CheckedUnknown
 		if inARow++; !s.couldLook || tooEarly {
-			inARow = 0
+			inARow, outlasted = 0, 0
 			continue
 		}
 		// One sweep sees it begin, and two more see it outlast what is tolerated.
-		if firstSeen = cmp.Or(firstSeen, s.start); inARow >= 3 && s.start.Sub(firstSeen) > e.tolerated+90*time.Second {
+		if firstSeen = cmp.Or(firstSeen, s.start); s.start.Sub(firstSeen) > e.tolerated+30*time.Second {
+			outlasted++
+		}
+		if inARow >= 3 && outlasted >= 2 && s.start.Sub(firstSeen) > e.tolerated+90*time.Second {
 			return later(e.start.Add(e.limit), s.end.Truncate(time.Minute).Add(time.Minute)), true
 		}
 	}
@@ -220,11 +223,11 @@ func (c *Checker) CheckAlarms(log []string) {
 			c.breach(e.promise, "no %s alarm after %v of %s, from %s", e.alarm, by.Sub(e.start).Round(time.Second), e.what, e.start.UTC().Format(time.TimeOnly))
 		}
 	}
-	// Where the ledger can't be read, a cluster is rightly taken to have served.
+	// Where the ledger can't be read, a cluster is rightly taken to have served. A neighbour shares the alarms.
 	unserved := cmp.Or(c.firstHealthy, time.Now())
 	readable := !slices.ContainsFunc(c.ended, func(s endedSweep) bool { return !s.couldLook && s.start.Before(unserved) })
 	for _, a := range []alarm{noHealthyTarget, criticalFinding} {
-		if readable && raised(points, a, time.Time{}, unserved) {
+		if readable && c.neighbour == "" && raised(points, a, time.Time{}, unserved) {
 			c.breach(NothingIsSilent, "the alarm %s went off before any node had served", a)
 		}
 		if !c.quietFrom.IsZero() && raised(points, a, c.quietFrom, time.Now()) {

@@ -81,8 +81,8 @@ func (s status) holding() bool { return len(s.Waiting) > 0 && s.holdLeft() > 3*t
 // finishedConverging reports whether there is nothing more to wait for. At the last call it reports what is still wrong.
 func (c *Checker) finishedConverging(s status, start time.Time, last bool) bool {
 	convergedSince := s.convergedSince(start) && (c.neighbour == "" || c.statusOf(c.neighbour).convergedSince(start))
-	// A pass that was under way may have judged the spec before, and a member that has been removed is a finding until the next check.
-	convergedSince = convergedSince && (s.Finished || s.State == c.spec().State) && !s.has("etcd-member-unknown") && !s.has("edit-held")
+	// A pass that was under way may have judged the spec before, and a member that has been removed, or a check that has failed, is a finding until the next check.
+	convergedSince = convergedSince && (s.Finished || s.State == c.spec().State) && !s.has("etcd-member-unknown") && !s.has("edit-held") && !s.has("node-unchecked")
 	// A target that has changed state since the last pass may give the next one work.
 	unseen := !s.Finished && slices.ContainsFunc(c.pools, func(p pool) bool {
 		return slices.ContainsFunc(p.Targets, func(t sim.Target) bool { return t.Since.After(s.Checked.Add(-lookEvery)) })

@@ -1,6 +1,7 @@
 package promise
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +73,8 @@ func (c *Checker) hasEnded(i sim.Instance) bool {
 func (c *Checker) whyQuorumWent(last *node) Cause {
 	switch last.cause {
 	case scaledToZero, atBound:
-		if !c.snapshotted(last.ID) && !c.lastHold(last.ID, terminateHook).Expired {
+		// At size 0 the whole cluster ends, and what must be saved is a node that has served.
+		if unserved := last.cause == scaledToZero && !c.surelyServed(last); !unserved && !c.snapshotted(last.ID) && !c.lastHold(last.ID, terminateHook).Expired {
 			return ""
 		}
 	case exempt, Forced, staleRead:
@@ -139,6 +141,8 @@ func (c *Checker) judgeStep(call sim.Call) {
 	case action == "check":
 	case state == "drained" && !c.atTerminateHook(id, call.End), state != "drained" && !c.hasEnded(n):
 		c.unjustified(call, BadChangeStops, "sent %s (%s) for %s, which is %s and %s", action, state, id, n.State, n.Lifecycle)
+	case state == "drained" && action == "evict":
+		c.judgeFloor(call, c.nodes[id], "evicted")
 	}
 }
 
@@ -150,6 +154,11 @@ func (c *Checker) judgeMemberGone(call sim.Call, n *node) {
 	members := c.world.Etcd(c.etcdName).Members
 	c.snapshotsSeen[n.ID] = c.snapshotted(n.ID)
 	otherIsUp := slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Instance != n.ID && m.Up })
+	// Nothing shows a member until its node has been healthy.
+	otherIsKnown := slices.ContainsFunc(members, func(m sim.EtcdMember) bool {
+		other := c.nodes[m.Instance]
+		return m.Instance != n.ID && m.Up && !other.firstHealthy.IsZero() && time.Since(other.firstHealthy) > maxFactAge
+	})
 	sizeZero := c.anyCapacitySince(maxFactAge, func(s capacity) bool { return s.size == 0 })
 	switch {
 	case !slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Instance == n.ID }):
@@ -157,15 +166,35 @@ func (c *Checker) judgeMemberGone(call sim.Call, n *node) {
 		c.unjustified(call, BadChangeStops, "released %s, which has etcd's last member, with no snapshot", n.ID)
 	case sizeZero:
 		n.mayFail(scaledToZero)
-	case len(members) == 1, !otherIsUp && c.snapshotsSeen[n.ID]:
+	case len(members) == 1, c.snapshotsSeen[n.ID] && (!otherIsKnown || c.holdIsOver(n, 0)):
 		n.mayFail(atBound)
-	case !c.guarded(n):
+	case !c.guarded(n), c.wasEvicted(n): // and has joined since
 		n.mayFail(exempt)
 	case c.holdIsOver(n, 0):
 		n.mayFail(atBound)
 	default:
 		c.unjustified(call, BadChangeStops, "released %s, which still has one of etcd's %d members", n.ID, len(members))
 	}
+}
+
+// wasEvicted reports whether a step has taken the node's member out since it began to leave, or found that it has none.
+func (c *Checker) wasEvicted(n *node) bool {
+	return c.etcdName != "" && slices.ContainsFunc(c.world.Commands(), func(sent sim.Command) bool {
+		return sent.Parameters["Action"] == "evict" && sent.Parameters["InstanceId"] == n.ID && sent.Status == "Success" && sent.Sent.After(n.notBefore)
+	})
+}
+
+// blocksJoins reports whether a node's member is down in an etcd that has its quorum. It holds no live copy, and no node can join until it has gone.
+func (c *Checker) blocksJoins(n *node) bool {
+	return n.Sick && c.etcd.Quorum && slices.ContainsFunc(c.etcd.Members, func(m sim.EtcdMember) bool { return m.Instance == n.ID })
+}
+
+// mayYetJoin reports whether a new node is rightly held until it has booted, because etcd has only one other member that has served.
+func (c *Checker) mayYetJoin(n *node) bool {
+	others := slices.DeleteFunc(slices.Clone(c.etcd.Members), func(m sim.EtcdMember) bool {
+		return m.Instance == n.ID || time.Since(cmp.Or(c.nodes[m.Instance].firstHealthy, time.Now())) < maxFactAge
+	})
+	return c.etcdName != "" && len(others) <= 1 && time.Since(n.Launched) < seconds(c.spec().Nodes.LaunchTimeout)
 }
 
 // stepsAtWork reports whether a node may rightly be held for a step: one is running or has just ended, or a finding says why none can.
@@ -219,10 +248,25 @@ func (c *Checker) RemoveReportedMembers() {
 	c.etcd = c.world.Etcd(c.etcdName)
 }
 
+// RemoveMembersBeyondReach does as the finding step-failing says, where no node serves and so none can run a step: it removes the members of dead nodes.
+func (c *Checker) RemoveMembersBeyondReach() {
+	defer c.lock()()
+	c.lookAndJudge()
+	if slices.ContainsFunc(c.capacityNow().healthy, func(n *node) bool { return n.selected }) {
+		return
+	}
+	for _, m := range c.etcd.Members {
+		if n := c.nodes[m.Instance]; !m.Up && (n.dead() || m.DiskLost) && c.world.RemoveEtcdMember(c.etcdName, n.ID) {
+			c.etcd = c.world.Etcd(c.etcdName)
+		}
+	}
+}
+
 // isStray is for a live member whose node the spec has never named for long enough to be recorded.
 func (c *Checker) isStray(m sim.EtcdMember) bool {
 	n := c.nodes[m.Instance]
-	return m.Up && n != nil && !n.selected && !c.recorded[n.ID]
+	stored, _ := parse(c.source)
+	return m.Up && n != nil && !n.selected && !c.recorded[n.ID] && !c.selects(stored.Nodes, n.Group)
 }
 
 // HasStrayMember reports whether the operator has yet to remove such a member.
@@ -245,7 +289,7 @@ func (c *Checker) Remedies() (remedies []string) {
 
 // hasMemberIn reports whether a node of the group is an etcd member.
 func (c *Checker) hasMemberIn(group string) bool {
-	return slices.ContainsFunc(c.etcd.Members, func(m sim.EtcdMember) bool {
+	return c.etcdName != "" && slices.ContainsFunc(c.world.Etcd(c.etcdName).Members, func(m sim.EtcdMember) bool {
 		n := c.nodes[m.Instance]
 		return n != nil && n.Group == group && !n.dead()
 	})

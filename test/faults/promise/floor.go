@@ -93,10 +93,14 @@ func (n *node) terminating() bool {
 	return strings.HasPrefix(n.Lifecycle, "Terminating") || strings.HasPrefix(n.Lifecycle, "ReplacingRootVolume") || strings.HasPrefix(n.Lifecycle, "Warmed:Pending")
 }
 
+// surelyServed reports whether a leaving node was healthy for long enough that Fairlead must have seen it.
+func (c *Checker) surelyServed(n *node) bool {
+	return !n.firstHealthy.IsZero() && n.left.Sub(n.firstHealthy) > maxFactAge
+}
+
 // guarded reports whether the floor applies to a node.
 func (c *Checker) guarded(n *node) bool {
-	served := !n.firstHealthy.IsZero() && n.left.Sub(n.firstHealthy) > maxFactAge
-	return n.terminating() && n.selected && served && !n.dead() && n.SpotNotice.IsZero() && n.Tags[tagExclude] != "force" &&
+	return n.terminating() && n.selected && c.surelyServed(n) && !n.dead() && n.SpotNotice.IsZero() && n.Tags[tagExclude] != "force" &&
 		!c.anyRecentSpec(func(s Spec) bool { return s.State == "frozen" || s.ending() })
 }
 
@@ -123,11 +127,15 @@ func (c *Checker) judgeFloor(call sim.Call, n *node, step string) {
 	if ended := c.lastHold(n.ID, terminateHook).End; strings.HasSuffix(n.Lifecycle, ":Proceed") && !ended.IsZero() && ended.Before(call.End) {
 		return
 	}
+	// Its group drained it before Fairlead had seen any node serve, and it has no member.
+	if !c.hasServed && c.etcdName == "" && !c.isListed(n) {
+		return
+	}
 	c.totals.Checked[CheckedFloor]++
 	met := c.anyCapacitySince(maxReadAge+c.run(call).stalest, func(s capacity) bool {
 		// A node that failed, or was drained by hand, may still hold etcd's data, and so may the others.
 		if !n.healthyWhenTaken || n.cause == Hung {
-			return countOthers(s.served, n) >= s.floor
+			return countOthers(s.served, n) >= s.floor || c.blocksJoins(n)
 		}
 		// One that has drained takes nothing from any target group, so what counts is how many API servers are up.
 		if !slices.Contains(c.capacityNow().answering, n) {
@@ -184,7 +192,7 @@ func (c *Checker) stalled() (ids []string) {
 			continue
 		}
 		healthy := slices.Contains(now.healthy, n)
-		queued := c.guarded(n) && healthy && !draining && countOthers(now.healthy, n) < max(1, now.floor)
+		queued := c.guarded(n) && healthy && !draining && !c.holdIsOver(n, 0) && countOthers(now.healthy, n) < max(1, now.floor)
 		if queued || n.Lifecycle == "Pending:Wait" && !healthy && c.mustHoldLaunch(n) {
 			ids = append(ids, n.ID)
 		}

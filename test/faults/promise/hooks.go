@@ -39,7 +39,9 @@ func (c *Checker) judgeHook(call sim.Call) {
 				n.mayFail(frozen)
 			}
 		case *in.LifecycleHookName == terminateHook:
-			c.judgeFloor(call, n, "released")
+			if !c.wasEvicted(n) { // which was the step that can't be undone, and was judged
+				c.judgeFloor(call, n, "released")
+			}
 			c.judgeMemberGone(call, n)
 			c.judgeRelease(call, n, time.Since(c.lastHold(n.ID, terminateHook).Start))
 		default:

@@ -93,7 +93,7 @@ func (c *Checker) owedHooks() (owed []string) {
 		unproven := slices.ContainsFunc(c.pools, func(p pool) bool { return p.state(n) != "healthy" && hasHealthyTarget(p.TargetGroup) })
 		if h.Hook == terminateHook && !listed && (n.dead() || !n.wasInService && n.firstHealthy.IsZero() || c.floorSurelyMet(n)) ||
 			h.Hook == launchHook && !unproven && (c.lastRefresh(h.Group).ID == "" || c.healthyEverywhere(n)) {
-			if !c.stepsAtWork() {
+			if !c.stepsAtWork() && !c.mayYetJoin(n) {
 				owed = append(owed, fmt.Sprintf("%s holds %s for no reason", h.Hook, n.ID))
 			}
 		}
@@ -196,7 +196,8 @@ func (c *Checker) owedFindings() (owed []string) {
 	}
 	s := c.status()
 	for _, code := range causes {
-		if !s.has(code) {
+		// The write that was refused may have been the neighbour's.
+		if !s.has(code) && (code != "write-failed" || c.neighbour == "" || !c.statusOf(c.neighbour).has(code)) {
 			owed = append(owed, "the status lacks the finding "+code)
 		}
 	}

@@ -43,7 +43,7 @@ func (c *Checker) judgeOwnership(call sim.Call) {
 	if call.Service == sim.SSM || call.Operation == "CompleteLifecycleAction" {
 		return
 	}
-	membership := call.Service == sim.AutoScaling || strings.Contains(strings.ToLower(call.Operation), "register")
+	membership := call.Service == sim.AutoScaling || strings.Contains(call.Operation, "Snapshot") || strings.Contains(strings.ToLower(call.Operation), "register")
 	if !c.anyRecentSpec(func(s Spec) bool { return s.State != "frozen" && (membership || s.State != "paused") }) && c.neighbour == "" {
 		c.breach(OnlyOurs, "%s while the cluster is %s", call, c.spec().State)
 	}

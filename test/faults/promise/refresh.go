@@ -49,12 +49,12 @@ func (c *Checker) judgeCancel(call sim.Call, group string) {
 	}
 }
 
-// judgeAbandon allows for the two uses of ABANDON: to be rid of a bad successor, and to have a group retain a node.
+// judgeAbandon allows for the two uses of ABANDON: to be rid of a bad or drained successor, and to have a group retain a node.
 func (c *Checker) judgeAbandon(call sim.Call, n *node, hook string) {
 	switch {
 	case hook == terminateHook && !c.group(n.Group).Retain:
 		c.unjustified(call, FailSafe, "abandoned the termination of %s, which cuts other hooks short", n.ID)
-	case hook == launchHook && (c.lastRefresh(n.Group).ID == "" || n.Serving && time.Since(n.lastUnhealthy) > maxFactAge):
+	case hook == launchHook && (c.lastRefresh(n.Group).ID == "" || n.Serving && min(time.Since(n.lastUnhealthy), time.Since(n.excluded)) > maxFactAge):
 		c.unjustified(call, FailSafe, "abandoned the launch of %s, which is not a refresh's bad node", n.ID)
 	}
 }

@@ -2,12 +2,12 @@
 resources:
   AWS::CloudWatch::Alarm: 4
   AWS::DynamoDB::Table: 1
-  AWS::Events::Rule: 10
+  AWS::Events::Rule: 11
   AWS::IAM::ManagedPolicy: 5
   AWS::IAM::Role: 3
   AWS::Lambda::EventInvokeConfig: 3
   AWS::Lambda::Function: 3
-  AWS::Lambda::Permission: 10
+  AWS::Lambda::Permission: 11
   AWS::Logs::LogGroup: 3
   AWS::SQS::Queue: 1
   AWS::SQS::QueuePolicy: 1

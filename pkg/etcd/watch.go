@@ -10,18 +10,21 @@ import (
 	"github.com/fairlead/fairlead/pkg/steps"
 )
 
-// listMembersEvery is how often etcd's members are listed again while one matches no node, or a node fails to join.
+// listMembersEvery is how often etcd's members are listed again while one matches no node, etcd has an alarm, or a node fails to join.
 const listMembersEvery = 5 * time.Minute
 
-// WatchUnknown reports the members that match no node, and lists the members again until they are gone.
+// Watch reports etcd's alarms and the members that match no node, and asks etcd again until they are gone.
 // watching means that it needs Run Command's history for that.
-func (c Cluster) WatchUnknown() (out plan.Plan, watching bool) {
+func (c Cluster) Watch() (out plan.Plan, watching bool) {
 	// The member of a node that died before it was recorded shows only in that nobody can join.
-	if !c.StepsRun() || len(c.Unknown) == 0 && !slices.ContainsFunc(c.Nodes, func(n roster.Node) bool { return c.failsToJoin(n.ID) }) {
+	if !c.StepsRun() || len(c.Unknown)+len(c.Alarms) == 0 && !slices.ContainsFunc(c.Nodes, func(n roster.Node) bool { return c.failsToJoin(n.ID) }) {
 		return out, false
 	}
 	for _, address := range c.Unknown {
 		out.Report(c.unknownMember(address))
+	}
+	for _, alarm := range c.Alarms {
+		out.Report(finding.New(finding.EtcdAlarm, stepsField, "etcd has the alarm %q", alarm))
 	}
 	runners := slices.DeleteFunc(c.otherVoters(""), func(id string) bool { n, _ := c.Find(id); return !n.Staying() || !n.Healthy })
 	if log := c.Snapshot.Commands.Value; len(runners) > 0 && (len(log) == 0 || c.Now.Sub(log[len(log)-1].Sent) >= listMembersEvery) {
