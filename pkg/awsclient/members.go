@@ -51,7 +51,7 @@ func (cat *Catalog) pool(ref snapshot.PoolRef, targets snapshot.Known[[]snapshot
 	pool.Exists = snapshot.Known[bool]{Value: g != nil, OK: known}
 	if g != nil {
 		pool = g.Pool()
-		pool.Ref, pool.Targets = ref, targets
+		pool.Ref, pool.Targets, pool.Exists.OK = ref, targets, known // without its tags, nothing says whose it is
 		if ownPort := cat.groups.found[ref.Key].Port; ref.Role == snapshot.Own && ownPort != g.Port {
 			pool.Port, pool.Ref.Port = ownPort, g.Port // it was adopted with its targets on another port
 		}

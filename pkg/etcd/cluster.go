@@ -22,6 +22,8 @@ var stepsField = resource.Nodes.Named("steps")
 type Cluster struct {
 	*roster.Roster
 	Members
+	// report is the latest in Run Command's history, if the look has read that.
+	report steps.Report
 }
 
 // StepsRun is false at size 0: every member would be evicted, and a cluster that is scaled up again on its old disks needs them.
@@ -42,6 +44,12 @@ func (c Cluster) MayHaveMember(id string) bool {
 	m := c.ByNode[id]
 	unread := m.IsZero() && c.Spec.Nodes.Steps.On() && !c.Snapshot.Instances.OK // a member is recorded with its addresses
 	return (m.MayExist() || unread) && (m.State != Unchecked || c.any(Voting) || !c.any(NoEtcd))
+}
+
+// HasNoMember reports whether a script has listed etcd's members since the node was first seen, and none of them at its addresses.
+func (c Cluster) HasNoMember(id string) bool {
+	m := c.ByNode[id]
+	return m.MayExist() && len(c.report.Members) > 0 && c.report.At.After(m.Since) && !slices.ContainsFunc(m.Addresses, func(a string) bool { return slices.Contains(c.report.Members, a) })
 }
 
 // CommandsOn lists the nodes whose Run Command history a plan needs, if it waits for any step.

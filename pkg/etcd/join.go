@@ -1,6 +1,8 @@
 package etcd
 
 import (
+	"slices"
+
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/roster"
@@ -19,8 +21,12 @@ func (c Cluster) MayLackVote(n roster.Node) bool {
 }
 
 // CheckJoin checks a healthy node until it passes. That includes the nodes that were there before steps were.
+// Before there is a balancer no node is healthy, and one is checked only if it may have to take another out of etcd.
 func (c Cluster) CheckJoin(n roster.Node) Status {
-	if !c.LacksCheck(n) || !n.InAPI(snapshot.Healthy) {
+	leaving := func(other roster.Node) bool {
+		return other.Lifecycle.Waits(snapshot.Terminate) && c.MayHaveMember(other.ID)
+	}
+	if !c.LacksCheck(n) || !n.InAPI(snapshot.Healthy) && (len(c.APIPools)+len(c.UnreadPools) > 0 || c.any(Voting) || !slices.ContainsFunc(c.Nodes, leaving)) {
 		return Status{}
 	}
 	return c.run(joinCheck(n.ID), c.itself(n))

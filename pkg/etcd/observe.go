@@ -19,7 +19,7 @@ const (
 
 // Observe moves what is known of the members on, by what the look shows. It leaves before as it is.
 func Observe(r *roster.Roster, before Members) Cluster {
-	c := Cluster{r, Members{ByNode: map[string]Member{}, Unknown: before.Unknown, Alarms: before.Alarms}}
+	c := Cluster{Roster: r, Members: Members{ByNode: map[string]Member{}, Unknown: before.Unknown, Alarms: before.Alarms}}
 	if !r.Spec.Nodes.Steps.On() {
 		return Cluster{Roster: r}
 	}
@@ -43,7 +43,7 @@ func Observe(r *roster.Roster, before Members) Cluster {
 		case !m.MayExist():
 		case wholeClusterEnded:
 			m.State = Spared
-		case c.inWarmPool(id) && c.Instance(id).Power == snapshot.NotRunning:
+		case c.inWarmPool(id) && c.Instance(id).Power == snapshot.NotRunning && !c.terminated(id):
 			// Its hook ended before its eviction. Fairlead evicts no stopped instance, so it reports the member.
 			if m.State == Voting {
 				stranded = append(stranded, m.Addresses[0])
@@ -55,9 +55,9 @@ func Observe(r *roster.Roster, before Members) Cluster {
 		c.ByNode[id] = m
 	}
 	c.spareNewest(terminated)
-	report := c.Snapshot.Commands.Value.LastReport(func(id string) bool { return c.ByNode[id].State == Voting })
-	if c.Unknown = c.unknownMembers(report, stranded); !report.At.IsZero() {
-		c.Alarms = report.Alarms
+	c.report = c.Snapshot.Commands.Value.LastReport(func(id string) bool { return c.ByNode[id].State == Voting })
+	if c.Unknown = c.unknownMembers(stranded); !c.report.At.IsZero() {
+		c.Alarms = c.report.Alarms
 	}
 	return c
 }
@@ -117,9 +117,9 @@ func (c Cluster) spareNewest(terminated []string) {
 }
 
 // unknownMembers goes by the latest list that a script has printed, or else by what was known before.
-func (c Cluster) unknownMembers(report steps.Report, stranded []string) []string {
-	listed := report.Members
-	if report.At.IsZero() || !c.Complete {
+func (c Cluster) unknownMembers(stranded []string) []string {
+	listed := c.report.Members
+	if c.report.At.IsZero() || !c.Complete {
 		listed = c.Unknown
 	}
 	unknown := slices.DeleteFunc(slices.Concat(listed, stranded), func(address string) bool {

@@ -58,6 +58,8 @@ func (l *look) servedByEtcd(n *node) Served {
 	switch {
 	case n.record.Member.State == etcd.Voting:
 		return HasServed
+	case n.record.Served == MayHaveServed && l.etcd.HasNoMember(n.ID):
+		return NeverServed
 	case !l.HasServed && n.record.Served == NeverServed && l.etcd.AwaitsFirstCheck(n.Node) && !n.Lifecycle.Launching() && !failsAtRest:
 		return MayHaveServed
 	}

@@ -1,9 +1,9 @@
 package node
 
 import (
+	"slices"
 	"time"
 
-	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -42,9 +42,8 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 	if !l.needsTurn(n) {
 		var tried bool
 		step, tried = l.etcd.Evict(n.Node)
-		// A successor that never served may vote all the same, and of two members the one that is left can't evict a dead one.
-		if n.Forced() || n.SpotNotice || !l.quorumNeeds(n) {
-			if until = n.record.Since.Add(oneEvictionTry); step.Done() || tried || !l.Now.Before(until) {
+		if l.oneTryWillDo(n) {
+			if until = l.Now.Add(oneEvictionTry - l.waited(n, Eviction)); step.Done() || tried || !l.Now.Before(until) {
 				return decision{}, false, step.Done()
 			}
 			return stepping(step).and(holding(hook, hold{waitsFor: Eviction, text: step.WaitsFor, until: until, lookAgain: slowLook, letExpire: true})), true, false
@@ -63,7 +62,15 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 
 // mayYetJoin is for a new node beside etcd's only member. If it joined just after its eviction, its end would take the quorum.
 func (l *look) mayYetJoin(n *node) (until time.Time, may bool) {
-	voters := l.where(func(other *node) bool { return other.record.Member.State == etcd.Voting })
 	until = n.Launched.Add(l.overdueAfter())
-	return until, len(voters) == 1 && voters[0].ID != n.ID && l.Now.Before(until) && !n.Forced() && !n.SpotNotice
+	return until, n.record.Served != HasServed && l.otherVoters(n) == 1 && l.Now.Before(until) && !n.Forced() && !n.SpotNotice
+}
+
+// oneTryWillDo reports whether a node that needs no turn may go even if its eviction fails. One that never served
+// may vote all the same, so not if the quorum needs it, nor while another such node is leaving too.
+func (l *look) oneTryWillDo(n *node) bool {
+	leavesUnevicted := func(other *node) bool {
+		return other.ID != n.ID && other.record.Served == NeverServed && !other.Staying() && l.mayBeMember(other)
+	}
+	return n.Forced() || n.SpotNotice || !l.quorumNeeds(n) && !slices.ContainsFunc(l.nodes, leavesUnevicted)
 }

@@ -23,6 +23,11 @@ func (l *look) quorumNeeds(n *node) bool {
 	return up <= members/2
 }
 
+// otherVoters counts the other nodes that have passed their checks, and have not been evicted.
+func (l *look) otherVoters(n *node) int {
+	return len(l.where(func(other *node) bool { return other.ID != n.ID && other.record.Member.State == etcd.Voting }))
+}
+
 // mayBeMember also covers a distribution that manages etcd itself, and so has no steps to tell.
 func (l *look) mayBeMember(n *node) bool {
 	if l.Steps.On() {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
@@ -43,7 +44,7 @@ func (l *look) mendOrReplace(n *node) string {
 
 // orForce offers the command that lets a node go at once, unless that could end etcd's quorum or leave the API with no node.
 func (l *look) orForce(n *node) string {
-	if l.quorumNeeds(n) || !l.anotherServesAPI(n) {
+	if l.quorumNeeds(n) || !slices.ContainsFunc(l.nodes, func(other *node) bool { return other.ID != n.ID && other.Healthy && other.staysUp() }) {
 		return ""
 	}
 	force := []string{"fairlead", "drain", n.ID, "--force"}

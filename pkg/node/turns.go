@@ -62,9 +62,11 @@ func (l *look) grantTurns() {
 	}
 	// Only the node that has waited longest is said to wait for the floor, and only while the roll does not move.
 	// So is an unhealthy one: its member may be what keeps the successors out of etcd.
-	moving := left.draining > 0
+	// A successor that failed and is replaced in its turn does not move the roll.
+	draining := left.draining > len(l.where(func(n *node) bool { return l.isDraining(n) && n.record.Served == NeverServed }))
+	moving := draining
 	for _, n := range line {
-		if n.blocked.waitsFor == Floor && moving && (!n.unhealthy() || left.draining > 0) {
+		if n.blocked.waitsFor == Floor && moving && (!n.unhealthy() || draining) {
 			n.blocked.waitsFor = OtherDrain
 		}
 		moving = moving || n.blocked.waitsFor == Floor
@@ -193,7 +195,7 @@ func (l *look) belowFloor(n *node, left headcount) string {
 // onlyInTheWay reports whether a hung node may go though the floor is not met, as when its group has just grown: etcd takes no new member while
 // one is down, so the floor never would be. All the others must be healthy, and etcd's own check must still pass.
 func (l *look) onlyInTheWay(n *node, left headcount) bool {
-	spared := n.record.Member.State != etcd.Voting || !l.quorumNeeds(n)
+	spared := n.record.Member.State != etcd.Voting || l.otherVoters(n) > 1
 	return n.unhealthy() && l.Now.Sub(n.record.UnhealthySince) >= l.overdueAfter() && spared &&
 		l.etcd.MustEvict(n.Node) && l.etcd.HasOtherMember(n.Node) && left.served > 0 && l.healthyWithout(n, left) >= left.served
 }

@@ -28,9 +28,8 @@ func (w *sweepWork) logMetrics(memory sweep.Memory, staleAfter time.Duration) {
 	critical, unserved := 0, 0
 	for name, c := range w.clusters {
 		status := c.status
-		critical += len(c.behind)
 		if status.Served {
-			critical += status.criticalFindings()
+			critical += status.criticalFindings() + len(c.behind)
 		}
 		// While many clusters roll, their whole checks wait. A status is not stale if a look at the nodes has since seen them serve.
 		if served := memory.Looks[name].Served; served.After(status.Checked) {

@@ -76,7 +76,7 @@ func (s *selection) addGroup(g snapshot.Group) {
 	case !consent:
 		s.unresolved(NoConsent(s.Cluster, g.Resource()))
 		// Other tools delete tags that they don't know. An owner who means it deletes the hooks too.
-		if !inLedger || claim != s.Cluster.Name {
+		if !inLedger || g.Hooks.OK && claim != s.Cluster.Name {
 			return
 		}
 	case claim != "" && claim != s.Cluster.Name:

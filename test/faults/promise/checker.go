@@ -152,6 +152,7 @@ func (c *Checker) breach(p Promise, format string, args ...any) {
 	if b := (Breach{p, fmt.Sprintf(format, args...)}); !slices.Contains(c.breaches, b) {
 		c.breaches = append(c.breaches, b)
 		c.world.Note("BROKEN: %s", b)
+		c.world.Note("Fairlead waits for %+v, and has the records %s", c.status().Waiting, c.stack.Items()["nodes#"+c.cluster]["body"])
 	}
 }
 

@@ -72,6 +72,10 @@ func (c *Checker) hasEnded(i sim.Instance) bool {
 // an excuse only if a node was lost that no hook could hold, or if the node was released with snapshots of its volumes.
 func (c *Checker) whyQuorumWent(last *node) Cause {
 	switch last.cause {
+	case "": // its passage through the group's states may have been too brief to sample
+		if last.Group != "" && !c.hooked(c.group(last.Group)) {
+			return noHook
+		}
 	case scaledToZero, atBound:
 		// At size 0 the whole cluster ends, and what must be saved is a node that has served.
 		if unserved := last.cause == scaledToZero && !c.surelyServed(last); !unserved && !c.snapshotted(last.ID) && !c.lastHold(last.ID, terminateHook).Expired {
@@ -139,6 +143,8 @@ func (c *Checker) judgeStep(call sim.Call) {
 	action, state, id := in.Parameters["Action"][0], in.Parameters["State"][0], in.Parameters["InstanceId"][0]
 	switch n, _ := c.world.Instance(id); {
 	case action == "check":
+	case state == "terminated" && n.Lifecycle == "" && time.Since(c.lastFailedInstanceRead) < maxFactAge:
+		// Its group has let it go, and EC2 can't say more. The script must then find that its member does not answer.
 	case state == "drained" && !c.atTerminateHook(id, call.End), state != "drained" && !c.hasEnded(n):
 		c.unjustified(call, BadChangeStops, "sent %s (%s) for %s, which is %s and %s", action, state, id, n.State, n.Lifecycle)
 	case state == "drained" && action == "evict":
@@ -240,7 +246,7 @@ func (c *Checker) RemoveReportedMembers() {
 				c.world.RemoveEtcdMember(c.etcdName, n.ID)
 				c.world.SetNode(n.ID, func(n *sim.Node) { n.Etcd = "" })
 			}
-			if reported && !m.Up && (n.Lifecycle == "Warmed:Stopped" || m.DiskLost || !c.recorded[n.ID]) {
+			if reported && !m.Up && (n.Lifecycle == "Warmed:Stopped" || c.nodes[n.ID].wasInWarmPool || m.DiskLost || !c.recorded[n.ID]) {
 				c.world.RemoveEtcdMember(c.etcdName, n.ID)
 			}
 		}

@@ -55,6 +55,8 @@ type node struct {
 	// cause is why connections to it may fail, if they may.
 	cause      Cause
 	causeSince time.Time
+	// wasInWarmPool says that it has been stopped in one after it was in service.
+	wasInWarmPool bool
 }
 
 func (n *node) staying() bool { return n.selected && !n.leaving && n.SpotNotice.IsZero() }
@@ -127,7 +129,11 @@ func (c *Checker) lookAtNodes(now time.Time) {
 
 func (c *Checker) update(n *node, i sim.Instance, now time.Time) {
 	stayed, was := n.staying(), n.why
+	if n.terminating() && (strings.HasPrefix(i.Lifecycle, "Pending") || i.Lifecycle == "RootVolumeReplaced") { // it is back with no data
+		n.firstHealthy, n.wasInService = time.Time{}, false
+	}
 	n.Instance, n.updated = i, now
+	n.wasInWarmPool = n.wasInWarmPool || i.Lifecycle == "Warmed:Stopped" && n.wasInService
 	_, excluded := i.Tags[tagExclude]
 	n.why = [3]bool{excluded, n.dead(), i.Lifecycle != "" && i.Lifecycle != "InService" && !strings.HasPrefix(i.Lifecycle, "Pending")}
 	n.leaving = n.why != [3]bool{}
