@@ -38,8 +38,8 @@ func Observe(r *roster.Roster, before Members) Cluster {
 			m.Group = "" // it was detached, so the group no longer says whether it lives
 		}
 		switch {
-		case m.State == NoEtcd && (c.Instance(id).ID == "" && r.Complete || c.Instance(id).Terminated), !c.MayHaveMember(id) && m.MayExist() && c.terminated(id):
-			m.State = Evicted // there is nothing to evict, and the ledger may forget it
+		case m.State == NoEtcd && (c.Instance(id).ID == "" && r.Complete || c.Instance(id).Terminated), (!c.MayHaveMember(id) || len(m.Addresses) == 0) && m.MayExist() && c.terminated(id):
+			m.State = Evicted // there is nothing to evict, or no address to find it by, and the ledger may forget it
 		case !m.MayExist():
 		case wholeClusterEnded:
 			m.State = Spared
@@ -72,7 +72,7 @@ func (c Cluster) noteAddresses(n roster.Node) {
 	case !m.IsZero():
 		m.Addresses, m.Group = addresses, n.Group
 		c.ByNode[n.ID] = m
-	case !c.TooMany && (n.Lifecycle.InCapacity() || n.Lifecycle.Terminating() || n.InAPI(snapshot.Healthy)):
+	case !c.TooMany && (n.Lifecycle.InCapacity() || n.Lifecycle.Terminating() || n.Lifecycle.ReplacingRootVolume() || n.InAPI(snapshot.Healthy)):
 		c.ByNode[n.ID] = Member{Addresses: addresses, Since: c.Now, Group: n.Group}
 	}
 }

@@ -23,7 +23,7 @@ const (
 // awaitLastCopy snapshots the volumes of a node whose end takes etcd's quorum or its last member. It holds the node until
 // they are complete, since AWS does not say whether a snapshot outlives an instance that ends sooner.
 func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, waits bool) {
-	if !l.Steps.On() || n.Terminated || n.record.Served == NeverServed || !l.quorumNeeds(n) {
+	if !l.Steps.On() || n.Terminated || !l.mayHoldData(n) || !l.quorumNeeds(n) {
 		return d, false
 	}
 	sets, since := setsOf(l.Snapshot.VolumeSnapshots.Value), l.setsCountFrom(n)
@@ -50,6 +50,15 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 		d.Report(finding.New(finding.SnapshotFailing, n.Resource(), "it may hold the last copy of etcd's data, and no snapshot of its volumes is under way; AWS ends it at %s", timestamp(until)))
 	}
 	return d, true
+}
+
+// mayHoldData is false for a node that never served, unless it ran beside voters that have all died since. It may have joined them.
+// The nodes of a bad image get no snapshots, which would only push the good sets out.
+func (l *look) mayHoldData(n *node) bool {
+	voters := l.otherVoters(n)
+	return n.record.Served != NeverServed ||
+		!slices.ContainsFunc(voters, func(v *node) bool { return v.record.Phase != Gone || v.Power == snapshot.Running }) &&
+			slices.ContainsFunc(voters, func(v *node) bool { return n.Launched.Before(v.record.Since) })
 }
 
 // pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept. Those of the nodes that are

@@ -89,7 +89,11 @@ func (l *look) heldAt(n *node, on snapshot.Transition) (plan.LifecycleAction, bo
 
 // successorEnd is until when a node waits for a successor, in a pool of the API or in another: see successorHold.
 func (l *look) successorEnd(n *node, api bool) (until time.Time, needed bool) {
-	hold, needed := l.successorHold(api, l.Floor(), !l.Complete || slices.ContainsFunc(l.Roster.Nodes, roster.Node.Staying))
+	// A node that has drained for a new root volume comes back as its own successor.
+	succeeds := func(other roster.Node) bool {
+		return other.Staying() || other.ID != n.ID && other.Lifecycle.ReplacingRootVolume() && !other.InAPI(snapshot.Healthy)
+	}
+	hold, needed := l.successorHold(api, l.Floor(), !l.Complete || slices.ContainsFunc(l.Roster.Nodes, succeeds))
 	return l.drainMustStart(n.holdsStart(), hold), needed
 }
 

@@ -63,7 +63,7 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 // mayYetJoin is for a new node beside etcd's only member. If it joined just after its eviction, its end would take the quorum.
 func (l *look) mayYetJoin(n *node) (until time.Time, may bool) {
 	until = n.Launched.Add(l.overdueAfter())
-	return until, n.record.Served != HasServed && l.otherVoters(n) == 1 && l.Now.Before(until) && !n.Forced() && !n.SpotNotice
+	return until, n.record.Served != HasServed && len(l.otherVoters(n)) == 1 && l.Now.Before(until) && !n.Forced() && !n.SpotNotice
 }
 
 // oneTryWillDo reports whether a node that needs no turn may go even if its eviction fails. One that never served

@@ -23,9 +23,9 @@ func (l *look) quorumNeeds(n *node) bool {
 	return up <= members/2
 }
 
-// otherVoters counts the other nodes that have passed their checks, and have not been evicted.
-func (l *look) otherVoters(n *node) int {
-	return len(l.where(func(other *node) bool { return other.ID != n.ID && other.record.Member.State == etcd.Voting }))
+// otherVoters have passed their checks, and have not been evicted.
+func (l *look) otherVoters(n *node) []*node {
+	return l.where(func(other *node) bool { return other.ID != n.ID && other.record.Member.State == etcd.Voting })
 }
 
 // mayBeMember also covers a distribution that manages etcd itself, and so has no steps to tell.

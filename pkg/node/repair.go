@@ -17,7 +17,10 @@ func (l *look) hungNodes() []*node {
 
 // rollWaits reports whether a roll can't go on until some node turns healthy.
 func (l *look) rollWaits() bool {
-	return slices.ContainsFunc(l.nodes, func(n *node) bool { return n.blocked.waitsFor == Floor || n.record.Waiting.For == RefreshCancel })
+	return slices.ContainsFunc(l.nodes, func(n *node) bool {
+		refusedByEtcd := n.blocked.waitsFor == EtcdCheck && n.blocked.step.PutOff
+		return n.blocked.waitsFor == Floor || refusedByEtcd || n.record.Waiting.For == RefreshCancel
+	})
 }
 
 // nodeToRepair is the hung node that Fairlead should have its group replace now, if any. That is one that has held up a roll

@@ -38,6 +38,11 @@ func (l Lifecycle) InCapacity() bool { return l == "" || l.Stays() || l.Standby(
 // Terminating covers each Terminating state, Retained included.
 func (l Lifecycle) Terminating() bool { return strings.HasPrefix(string(l), "Terminating") }
 
+// ReplacingRootVolume is true until the instance starts to launch again.
+func (l Lifecycle) ReplacingRootVolume() bool {
+	return strings.HasPrefix(string(l), "ReplacingRootVolume") || l == "RootVolumeReplaced"
+}
+
 // Retained means that its terminate hook was abandoned, and that its group keeps it running.
 func (l Lifecycle) Retained() bool { return l == "Terminating:Retained" }
 

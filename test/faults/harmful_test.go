@@ -84,8 +84,8 @@ func (s *story) mistypeAllow() {
 
 // storeHarmless stores an edit that cuts nothing, and so must take effect with no approval.
 func (s *story) storeHarmless() {
-	if s.parameter(names.Accepted) != s.lastMeant {
-		s.store() // it would bring an earlier edit's cuts with it
+	if s.parameter(names.Accepted) != s.lastMeant || !s.check.PathIntact() {
+		s.store() // it would bring an earlier edit's cuts with it, or may close the only way in that a hand edit has left
 		return
 	}
 	s.Note("with no approval, the spec is now %s", s.spec.Text())

@@ -23,7 +23,7 @@ func (s *story) stayOnCall() {
 	}
 	for still, end := 0, time.Now().Add(100*time.Minute); time.Now().Before(end); time.Sleep(time.Minute) {
 		down := func(m sim.EtcdMember) bool { return !m.Up }
-		if still++; !s.settled() || s.check.HasStrayMember() || slices.ContainsFunc(s.Etcd(rig.EtcdName).Members, down) || slices.ContainsFunc(s.Instances(), hangs) {
+		if still++; !s.settled() || s.check.HasStrayMember() || slices.ContainsFunc(s.Etcd(rig.EtcdName).Members, down) || slices.ContainsFunc(s.Instances(), hangs) || slices.ContainsFunc(s.Instances(), boots) {
 			still = 0
 		} else if still > restFor || s.stacked && !slices.ContainsFunc(s.Instances(), mayDie) {
 			return
@@ -39,6 +39,9 @@ func (s *story) stayOnCall() {
 }
 
 func hangs(i sim.Instance) bool { return i.Sick && i.State == "running" && i.Lifecycle == "InService" }
+
+// boots is true of an instance that is yet to join etcd.
+func boots(i sim.Instance) bool { return i.Etcd != "" && i.State == "running" && !i.Sick && !i.Serving }
 
 func mayDie(i sim.Instance) bool { return !i.SpotNotice.IsZero() && i.State != "terminated" }
 

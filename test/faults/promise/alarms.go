@@ -37,7 +37,7 @@ type alarms struct {
 	sweepsBeforeServing int
 	// fullSize is the cluster's size, once that many nodes have been healthy at once for as long. Until then it is 0.
 	fullSize, sweepsBeforeFull int
-	// firstHealthy is when a node was first healthy anywhere.
+	// firstHealthy is when a node was first healthy anywhere, or showed by a step that its etcd was.
 	firstHealthy time.Time
 	episodes     []*episode
 	openEpisodes map[condition]*episode
@@ -73,6 +73,7 @@ func (c *Checker) conditions(path path) (all []condition) {
 	for _, n := range c.order {
 		switch limit := 2 * seconds(s.Nodes.LaunchTimeout); {
 		case !path.serves() || !n.selected || n.dead():
+		case s.Nodes.LastNodeHold == 0 && n.firstHealthy.IsZero() && slices.ContainsFunc(c.order, (*node).terminating): // it may need that one's volume
 		case n.staying() && n.Lifecycle != "Pending:Wait" && c.failsEveryCheck(n):
 			all = append(all, condition{n.ID + " being unhealthy", CheckedNode, NothingIsSilent, criticalFinding, limit, limit + 4*time.Minute})
 		case s.State == "frozen" && n.leaving && slices.Contains(c.capacityNow().healthy, n):
@@ -119,8 +120,9 @@ func (c *Checker) watchStrength() {
 	} else if c.cleanWithTable-c.sweepsBeforeFull > 2 {
 		c.fullSize = now.size
 	}
-	if slices.ContainsFunc(c.pools, func(p pool) bool { return hasHealthyTarget(p.TargetGroup) }) {
-		c.firstHealthy = cmp.Or(c.firstHealthy, now.at)
+	if c.firstHealthy.IsZero() && (slices.ContainsFunc(c.pools, func(p pool) bool { return hasHealthyTarget(p.TargetGroup) }) ||
+		slices.ContainsFunc(c.world.Commands(), func(sent sim.Command) bool { return sent.Status == "Success" })) {
+		c.firstHealthy = now.at
 	}
 }
 

@@ -272,7 +272,7 @@ func (c *Checker) RemoveMembersBeyondReach() {
 func (c *Checker) isStray(m sim.EtcdMember) bool {
 	n := c.nodes[m.Instance]
 	stored, _ := parse(c.source)
-	return m.Up && n != nil && !n.selected && !c.recorded[n.ID] && !c.selects(stored.Nodes, n.Group)
+	return m.Up && n != nil && !n.selected && !c.recorded[n.ID] && !c.selects(stored.Nodes, n.Group) && !c.isListed(n)
 }
 
 // HasStrayMember reports whether the operator has yet to remove such a member.

@@ -44,7 +44,10 @@ func (c *Checker) overdueLaunch(n *node) bool {
 
 func (c *Checker) judgeCancel(call sim.Call, group string) {
 	c.totals.Checked[CheckedCancel]++
-	if !slices.ContainsFunc(c.order, func(n *node) bool { return n.Group == group && c.overdueLaunch(n) }) {
+	heldForSteps := func(n *node) bool {
+		return c.heldByUs(n) && c.status().has("step-failing") && time.Since(c.lastHold(n.ID, terminateHook).Start)+rounding >= cancelAfter(c.spec()) && n.terminating()
+	}
+	if !slices.ContainsFunc(c.order, func(n *node) bool { return n.Group == group && (c.overdueLaunch(n) || heldForSteps(n)) }) {
 		c.unjustified(call, BadChangeStops, "cancelled the refresh of %s, which has no node that has long been unhealthy", group)
 	}
 }
@@ -63,6 +66,12 @@ func (c *Checker) judgeAbandon(call sim.Call, n *node, hook string) {
 func (c *Checker) CheckFinishes(group, what string, limit time.Duration) {
 	finished := c.awaitSettled(limit)
 	defer c.lock()()
+	// A node that went while Fairlead could not run may have left its member behind, and then something is wrong.
+	if c.etcdName != "" && slices.ContainsFunc(c.holds, func(h sim.HookOutcome) bool {
+		return h.Hook == terminateHook && h.Expired && c.expiryCause(h, c.nodes[h.Instance]) == notRunning
+	}) {
+		return
+	}
 	c.totals.Checked[CheckedGood]++
 	if !finished {
 		c.breach(BadChangeStops, "%s is stuck after %v", what, limit)

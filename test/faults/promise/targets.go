@@ -1,6 +1,8 @@
 package promise
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	classic "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
@@ -41,6 +43,7 @@ func (c *Checker) judgeRegister(call sim.Call, arn, id string) {
 	case n.leaving && time.Since(n.left) > snapshotAge+c.run(call).stalest:
 		c.unjustified(call, DrainBeforeRelease, "registered %s in %s, %v after it began to leave", n.ID, p.Name, time.Since(n.left).Round(time.Second))
 	case n.leaving:
+	case c.run(call).failedRead == "DescribeLifecycleHooks" && strings.Contains(c.parameter("ledger"), strconv.Quote(n.Group)): // it can't have seen the hooks go
 	case !n.selected && !c.hooked(c.group(n.Group)) && time.Since(n.since) > maxFactAge:
 		c.unjustified(call, OnlyOurs, "registered %s, which is not selected, in %s", n.ID, p.Name)
 	}
