@@ -36,8 +36,9 @@ help: ## List the targets
 demo: ## Run the real handlers on simulated AWS; needs no account
 	@go run . demo
 
+# The simulated worlds are small and make much garbage, so the collector need not run often.
 test: ## Run the tests; needs only Go and Node
-	$(OFFLINE) go test ./...
+	$(OFFLINE) GOGC=400 go test ./...
 
 lint: .tools/lint/installed ## Run gofmt, go vet, golangci-lint and shellcheck
 	@files=$$(gofmt -l *.go */) && test -z "$$files" || { echo "not formatted: $$files"; exit 1; }

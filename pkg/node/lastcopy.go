@@ -14,6 +14,8 @@ import (
 const (
 	// setsKept is how many sets of snapshots a cluster keeps. A set is one node's volumes at one moment.
 	setsKept = 3
+	// neverServedMark ends the name of a set that is most likely empty. Such sets are counted apart, so that a bad image can't push the good ones out.
+	neverServedMark = " never-served"
 	// untimedSetLife is how old a set may be and still count, while the table can't say when the node began to leave.
 	untimedSetLife = time.Hour
 	// snapshotsRetryAfter keeps a set that has failed, or that EC2 is late to list, from being followed by another at each look.
@@ -33,7 +35,7 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	}
 	if latest.all(snapshot.SnapshotCompleted) {
 		d.incident = Incident{Code: finding.EtcdSnapshotted, Cause: "it may have ended with etcd's quorum or its last member, so its volumes were saved as " + strings.Join(latest.ids(), ", ")}
-		d.Do(l.pruning(sets)...)
+		d.Do(l.pruning(slices.DeleteFunc(sets, func(set snapshotSet) bool { return set.neverServed() != latest.neverServed() }))...)
 		d.needsSnapshots = true
 		return d, false
 	}
@@ -42,8 +44,12 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	d.needsSnapshots = true
 	underWay := latest.all(snapshot.SnapshotCompleted, snapshot.SnapshotPending)
 	if l.Snapshot.VolumeSnapshots.OK && !underWay && (latest == nil || l.Now.Sub(latest[0].Started) >= snapshotsRetryAfter) {
+		set := n.ID + " " + timestamp(l.Now)
+		if n.record.Served == NeverServed {
+			set += neverServedMark
+		}
 		d.Do(plan.CreateSnapshots{Instance: n.ID, Tags: map[string]string{
-			names.TagDeployment: string(l.Cluster.Deployment), names.TagCluster: l.Cluster.Name, names.TagInstance: n.ID, names.TagSet: n.ID + " " + timestamp(l.Now),
+			names.TagDeployment: string(l.Cluster.Deployment), names.TagCluster: l.Cluster.Name, names.TagInstance: n.ID, names.TagSet: set,
 		}})
 	}
 	if !underWay && l.waited(n, Snapshots) >= stepPagesAfter { // a large volume may take far longer, once it has started
@@ -52,13 +58,9 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	return d, true
 }
 
-// mayHoldData is false for a node that never served, unless it ran beside voters that have all died since. It may have joined them.
-// The nodes of a bad image get no snapshots, which would only push the good sets out.
+// mayHoldData is true even of a node that never served, if no node that votes will outlast it. It may have joined etcd unseen.
 func (l *look) mayHoldData(n *node) bool {
-	voters := l.otherVoters(n)
-	return n.record.Served != NeverServed ||
-		!slices.ContainsFunc(voters, func(v *node) bool { return v.record.Phase != Gone || v.Power == snapshot.Running }) &&
-			slices.ContainsFunc(voters, func(v *node) bool { return n.Launched.Before(v.record.Since) })
+	return n.record.Served != NeverServed || n.Power == snapshot.Running && !slices.ContainsFunc(l.otherVoters(n), (*node).staysUp)
 }
 
 // pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept. Those of the nodes that are
@@ -109,6 +111,8 @@ func setsOf(all []snapshot.VolumeSnapshot) (sets []snapshotSet) {
 	slices.SortStableFunc(sets, func(a, b snapshotSet) int { return b[0].Started.Compare(a[0].Started) })
 	return sets
 }
+
+func (set snapshotSet) neverServed() bool { return strings.HasSuffix(set[0].Set, neverServedMark) }
 
 // all is false for an empty set.
 func (set snapshotSet) all(states ...snapshot.VolumeSnapshotState) bool {

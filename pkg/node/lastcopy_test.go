@@ -5,6 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/etcd"
+	"github.com/fairlead/fairlead/pkg/names"
+	"github.com/fairlead/fairlead/pkg/node"
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/test/nodestory"
 )
@@ -24,6 +28,11 @@ func scaledToZero(w *nodestory.World, earlierSets int) {
 		addSnapshot(w, fmt.Sprint("old", i), "z", time.Duration(i+1)*time.Hour, snapshot.SnapshotCompleted)
 	}
 	w.After(2 * time.Minute)
+}
+
+func neverServed(w *nodestory.World) {
+	w.Ledger.Steps.Nodes = nil
+	w.Record("a", func(r *node.Record) { r.Served, r.Member.State = node.NeverServed, etcd.NotVoting })
 }
 
 func addSnapshot(w *nodestory.World, id, instance string, age time.Duration, state snapshot.VolumeSnapshotState) {
@@ -55,6 +64,28 @@ func TestTheLastCopy(t *testing.T) {
 				addSnapshot(w, id, id, time.Duration(i)*time.Second, snapshot.SnapshotCompleted)
 			}
 		}, empty + "release terminate a; etcd-snapshotted a; delete snapshot/z"},
+		{"a node that never served may have joined unseen", func(w *nodestory.World) {
+			scaledToZero(w, 0)
+			neverServed(w)
+		}, empty + held + "; create-snapshots a"},
+		{"but its set pushes out none of those that served", func(w *nodestory.World) {
+			scaledToZero(w, 3)
+			neverServed(w)
+			for _, a := range w.Plan().Actions {
+				if create, is := a.(plan.CreateSnapshots); is {
+					addSnapshot(w, create.Tags[names.TagSet], "a", 0, snapshot.SnapshotCompleted)
+					w.Snapshot.VolumeSnapshots.Value[3].ID = "new"
+				}
+			}
+		}, empty + "release terminate a; etcd-snapshotted a"},
+		{"two that are complete at once leave three sets", func(w *nodestory.World) {
+			scaledToZero(w, 2)
+			w.Terminating("b")
+			w.Record("b", func(r *node.Record) { r.Phase = node.LeavingEtcd })
+			addSnapshot(w, "of-a", "a", time.Minute, snapshot.SnapshotCompleted)
+			addSnapshot(w, "of-b", "b", time.Minute, snapshot.SnapshotCompleted)
+			addSnapshot(w, "of-c", "c", 0, snapshot.SnapshotCompleted)
+		}, empty + "release terminate a; etcd-snapshotted a; release terminate b; etcd-snapshotted b; delete snapshot/old0; delete snapshot/old1"},
 		{"once it is complete the node goes, and the fourth newest set too", func(w *nodestory.World) {
 			scaledToZero(w, 3)
 			addSnapshot(w, "new", "a", 0, snapshot.SnapshotCompleted)

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"slices"
+
 	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -12,7 +14,12 @@ func (l *look) quorumNeeds(n *node) bool {
 	if !l.mayBeMember(n) {
 		return false
 	}
-	members, up := 1+len(l.etcd.Unknown), 0
+	members, up := 1, 0
+	for _, address := range l.etcd.Unknown {
+		if !slices.Contains(n.record.Member.Addresses, address) {
+			members++
+		}
+	}
 	for _, other := range l.nodes {
 		if other.ID != n.ID && other.record.Served != NeverServed && l.mayBeMember(other) {
 			if members++; other.staysUp() {
@@ -36,10 +43,10 @@ func (l *look) mayBeMember(n *node) bool {
 	return !l.EtcdElsewhere && n.record.Phase != Gone && !n.Lifecycle.InWarmPool()
 }
 
-// staysUp reports whether the node's member can be counted on to go on voting.
+// staysUp reports whether the node's member can be counted on to go on voting. Nothing shows whether a node that has drained has since hung.
 func (n *node) staysUp() bool {
 	ending := n.record.Phase == Gone || n.record.Phase.terminating() && !n.isBlocked() || n.SpotNotice
-	return n.Power == snapshot.Running && !n.unhealthy() && !ending && n.record.Member.State != etcd.NotVoting
+	return n.Power == snapshot.Running && n.RegisteredInAPI() && !n.unhealthy() && !ending && n.record.Member.State != etcd.NotVoting
 }
 
 // WhyNotReplace says why an operator may not have a node's group end it. It is empty if nothing is against that.

@@ -133,11 +133,11 @@ func (s *story) failZone() {
 		}
 	}
 	s.zoneIsOut = true
-	s.check.ZoneIsOut(true)
+	s.check.ZoneIsOut(zone, true)
 	s.FailZone(zone)
 	s.undoWithin(15*time.Minute, func() {
 		s.RestoreZone(zone)
 		s.zoneIsOut = false
-		s.check.ZoneIsOut(false)
+		s.check.ZoneIsOut(zone, false)
 	})
 }

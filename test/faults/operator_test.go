@@ -23,7 +23,7 @@ func (s *story) stayOnCall() {
 	}
 	for still, end := 0, time.Now().Add(100*time.Minute); time.Now().Before(end); time.Sleep(time.Minute) {
 		down := func(m sim.EtcdMember) bool { return !m.Up }
-		if still++; !s.settled() || s.check.HasStrayMember() || slices.ContainsFunc(s.Etcd(rig.EtcdName).Members, down) || slices.ContainsFunc(s.Instances(), hangs) || slices.ContainsFunc(s.Instances(), boots) {
+		if still++; s.check.RemoveStrayMembers() || !s.settled() || slices.ContainsFunc(s.Etcd(rig.EtcdName).Members, down) || slices.ContainsFunc(s.Instances(), hangs) || slices.ContainsFunc(s.Instances(), boots) {
 			still = 0
 		} else if still > restFor || s.stacked && !slices.ContainsFunc(s.Instances(), mayDie) {
 			return
@@ -89,6 +89,9 @@ func (s *story) replaceTheLost() {
 func (s *story) remedy() func() {
 	standby, rebuilding := s.Members(rig.Group, "Standby"), s.Members(rig.Group, "ReplacingRootVolume:Wait")
 	unserved := slices.DeleteFunc(s.TargetGroups(), func(g sim.TargetGroup) bool { return g.HealthCheck.Path != promise.UnservedPath })
+	hungUnseen := slices.DeleteFunc(s.Instances(), func(i sim.Instance) bool {
+		return !i.Sick || i.Lifecycle != "Terminating:Wait" || !s.check.HungAfterItsDrain(i.ID)
+	})
 	switch {
 	case len(standby) > 0: // they count towards the size
 		return func() {
@@ -102,6 +105,8 @@ func (s *story) remedy() func() {
 				rig.Must(s.ELB.ModifyTargetGroup(s.T.Context(), &elb.ModifyTargetGroupInput{TargetGroupArn: &g.ARN, HealthCheckPath: new("/readyz")}))
 			}
 		}
+	case len(hungUnseen) > 0: // "mend the nodes that are not healthy": no check shows that one which has drained is not
+		return func() { s.SetNode(hungUnseen[0].ID, func(n *sim.Node) { n.Sick = false }) }
 	case len(rebuilding) > 1 && !slices.ContainsFunc(rebuilding, s.registered): // no successor comes, since each is its own
 		return func() { s.forceOut(rebuilding[0].ID) }
 	}

@@ -77,8 +77,7 @@ func (c *Checker) whyQuorumWent(last *node) Cause {
 			return noHook
 		}
 	case scaledToZero, atBound:
-		// At size 0 the whole cluster ends, and what must be saved is a node that has served.
-		if unserved := last.cause == scaledToZero && !c.surelyServed(last); !unserved && !c.snapshotted(last.ID) && !c.lastHold(last.ID, terminateHook).Expired {
+		if !c.snapshotted(last.ID) && !c.lastHold(last.ID, terminateHook).Expired {
 			return ""
 		}
 	case exempt, Forced, staleRead:
@@ -160,10 +159,10 @@ func (c *Checker) judgeMemberGone(call sim.Call, n *node) {
 	members := c.world.Etcd(c.etcdName).Members
 	c.snapshotsSeen[n.ID] = c.snapshotted(n.ID)
 	otherIsUp := slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Instance != n.ID && m.Up })
-	// Nothing shows a member until its node has been healthy.
 	otherIsKnown := slices.ContainsFunc(members, func(m sim.EtcdMember) bool {
 		other := c.nodes[m.Instance]
-		return m.Instance != n.ID && m.Up && !other.firstHealthy.IsZero() && time.Since(other.firstHealthy) > maxFactAge
+		ending := strings.HasSuffix(other.Lifecycle, ":Proceed") && other.terminating() || c.wasEvicted(other)
+		return m.Instance != n.ID && m.Up && !ending && c.showsAsMember(other)
 	})
 	sizeZero := c.anyCapacitySince(maxFactAge, func(s capacity) bool { return s.size == 0 })
 	switch {
@@ -183,6 +182,15 @@ func (c *Checker) judgeMemberGone(call sim.Call, n *node) {
 	}
 }
 
+// showsAsMember reports whether the node has passed its check, or been healthy, for long enough that Fairlead must know.
+func (c *Checker) showsAsMember(n *node) bool {
+	healthy := func(t sim.Target) bool { return n.is(t.ID) && t.State == "healthy" && time.Since(t.Since) > maxFactAge }
+	return slices.ContainsFunc(c.apiPools(), func(p pool) bool { return slices.ContainsFunc(p.Targets, healthy) }) ||
+		slices.ContainsFunc(c.world.Commands(), func(sent sim.Command) bool {
+			return sent.Instance == n.ID && sent.Parameters["State"] == "joining" && sent.Status == "Success" && time.Since(sent.Ended) > maxFactAge && !n.firstHealthy.IsZero()
+		})
+}
+
 // wasEvicted reports whether a step has taken the node's member out since it began to leave, or found that it has none.
 func (c *Checker) wasEvicted(n *node) bool {
 	return c.etcdName != "" && slices.ContainsFunc(c.world.Commands(), func(sent sim.Command) bool {
@@ -190,10 +198,8 @@ func (c *Checker) wasEvicted(n *node) bool {
 	})
 }
 
-// blocksJoins reports whether a node's member is down in an etcd that has its quorum. It holds no live copy, and no node can join until it has gone.
-func (c *Checker) blocksJoins(n *node) bool {
-	return n.Sick && c.etcd.Quorum && slices.ContainsFunc(c.etcd.Members, func(m sim.EtcdMember) bool { return m.Instance == n.ID })
-}
+// holdsNoLiveCopy reports whether a node is down in an etcd that has its quorum. No node can join until its member has gone.
+func (c *Checker) holdsNoLiveCopy(n *node) bool { return n.Sick && c.etcd.Quorum }
 
 // mayYetJoin reports whether a new node is rightly held until it has booted, because etcd has only one other member that has served.
 func (c *Checker) mayYetJoin(n *node) bool {
@@ -242,10 +248,6 @@ func (c *Checker) RemoveReportedMembers() {
 		for _, m := range c.etcd.Members {
 			n, _ := c.world.Instance(m.Instance)
 			reported := f.Code == "etcd-member-unknown" && strings.Contains(f.Cause, `"`+m.Address+`"`)
-			if reported && c.isStray(m) {
-				c.world.RemoveEtcdMember(c.etcdName, n.ID)
-				c.world.SetNode(n.ID, func(n *sim.Node) { n.Etcd = "" })
-			}
 			if reported && !m.Up && (n.Lifecycle == "Warmed:Stopped" || c.nodes[n.ID].wasInWarmPool || m.DiskLost || !c.recorded[n.ID]) {
 				c.world.RemoveEtcdMember(c.etcdName, n.ID)
 			}
@@ -268,17 +270,32 @@ func (c *Checker) RemoveMembersBeyondReach() {
 	}
 }
 
-// isStray is for a live member whose node the spec has never named for long enough to be recorded.
-func (c *Checker) isStray(m sim.EtcdMember) bool {
-	n := c.nodes[m.Instance]
+// RemoveStrayMembers tidies up after a group that the operator made, and that the spec never named for long enough to be recorded.
+// It reports whether one is left, as while its node drains.
+func (c *Checker) RemoveStrayMembers() (left bool) {
+	defer c.lock()()
+	c.lookAndJudge()
 	stored, _ := parse(c.source)
-	return m.Up && n != nil && !n.selected && !c.recorded[n.ID] && !c.selects(stored.Nodes, n.Group) && !c.isListed(n)
+	for _, m := range c.etcd.Members {
+		n := c.nodes[m.Instance]
+		if n.selected || n.dead() && n.wasSelected || c.recorded[n.ID] || c.selects(stored.Nodes, n.Group) {
+			continue
+		}
+		if c.isListed(n) || !c.world.RemoveEtcdMember(c.etcdName, n.ID) {
+			left = true
+			continue
+		}
+		c.world.SetNode(n.ID, func(n *sim.Node) { n.Etcd = "" })
+		c.etcd = c.world.Etcd(c.etcdName)
+	}
+	return left
 }
 
-// HasStrayMember reports whether the operator has yet to remove such a member.
-func (c *Checker) HasStrayMember() bool {
+// HungAfterItsDrain reports whether a node that has served hangs, and has long been in no target group that could show it.
+func (c *Checker) HungAfterItsDrain(id string) bool {
 	defer c.lock()()
-	return slices.ContainsFunc(c.etcd.Members, c.isStray)
+	n := c.nodes[id]
+	return n != nil && n.cause == Hung && !n.firstHealthy.IsZero() && !c.isListed(n) && time.Since(n.causeSince) > 30*time.Minute
 }
 
 // Remedies are those of the critical findings in the status, if that is fresh.

@@ -71,8 +71,9 @@ func (c *Checker) excuses(failures []sim.Failure) []excuse {
 // nodeExcuses cover a node that has stopped serving for a cause, for as long as a balancer has yet to notice.
 func (c *Checker) nodeExcuses(failures []sim.Failure) (all []excuse) {
 	for _, n := range c.order {
-		// After that, a target with its address may be another node.
-		if n.cause == "" || n.cause == Forced || time.Since(later(n.lastServing, n.causeSince)) > noticeTime {
+		// After that, a target with its address may be another node. One that was registered again is routed to before its first check.
+		unchecked := n.cause == Hung && !n.dead() && slices.ContainsFunc(c.apiPools(), func(p pool) bool { return p.state(n) == "initial" })
+		if n.cause == "" || n.cause == Forced || time.Since(later(n.lastServing, n.causeSince)) > noticeTime && !unchecked {
 			continue
 		}
 		isNode := func(id string) bool { return id == n.ID || id == n.IP }

@@ -119,8 +119,8 @@ func (c *Checker) holdIsOver(n *node, extra time.Duration) bool {
 
 // judgeFloor is for the steps by which a terminating node is lost. The floor must have been met at a moment that the caller can have read.
 func (c *Checker) judgeFloor(call sim.Call, n *node, step string) {
-	// Without consent a hook can't be renewed, so a queue would only end the node undrained.
-	if !c.guarded(n) || time.Since(c.lastWithoutConsent) < maxFactAge {
+	// Without a hook nothing can hold a node, and without consent a hook can't be renewed, so a queue would only end the node undrained.
+	if !c.guarded(n) || n.cause == noHook || time.Since(c.lastWithoutConsent) < maxFactAge {
 		return
 	}
 	// A node that is past its hook is lost already, and judgeExpiries says whether it should have been.
@@ -135,7 +135,7 @@ func (c *Checker) judgeFloor(call sim.Call, n *node, step string) {
 	met := c.anyCapacitySince(maxReadAge+c.run(call).stalest, func(s capacity) bool {
 		// A node that failed, or was drained by hand, may still hold etcd's data, and so may the others.
 		if !n.healthyWhenTaken || n.cause == Hung {
-			return countOthers(s.served, n) >= s.floor || c.blocksJoins(n)
+			return countOthers(s.served, n) >= s.floor || c.holdsNoLiveCopy(n)
 		}
 		// One that has drained takes nothing from any target group, so what counts is how many API servers are up.
 		if !slices.Contains(c.capacityNow().answering, n) {

@@ -71,7 +71,7 @@ func (c *Checker) owedMembers() (owed []string) {
 
 // mayRegister is false where Fairlead can't read the node, or lacks the consent to put it in someone else's pool.
 func (c *Checker) mayRegister(n *node, p pool) bool {
-	if n.Group == "" {
+	if n.Group == "" || n.Zone == c.zoneThatIsOut {
 		return !c.zoneIsOut
 	}
 	return p.own || hasConsent(c.group(n.Group))

@@ -53,6 +53,9 @@ type sweeps struct {
 	all, clean, cleanWithTable int
 	// lastRefusedWrite is when a write last met ErrLasting, and lastLastingFault when anything or the table did.
 	lastRefusedWrite, lastLastingFault time.Time
+	zoneThatIsOut                      string
+	// lastFailedCreate is when a create last got no answer.
+	lastFailedCreate time.Time
 	// lastFailedInstanceRead is when EC2 last failed to list instances.
 	lastFailedInstanceRead time.Time
 	// disturbed is when the last invocation that a passing fault touched ended.
@@ -87,10 +90,10 @@ func (c *Checker) TableLost() {
 	c.lastTableLoss = time.Now()
 }
 
-// ZoneIsOut says that a zone's outage has begun or ended. Meanwhile only the registration of a group's new nodes is owed.
-func (c *Checker) ZoneIsOut(out bool) {
+// ZoneIsOut says that a zone's outage has begun or ended. Meanwhile only the registration of a group's new nodes in the other zones is owed.
+func (c *Checker) ZoneIsOut(zone string, out bool) {
 	defer c.lock()()
-	c.zoneIsOut = out
+	c.zoneThatIsOut, c.zoneIsOut = zone, out
 }
 
 func (s *sweeps) run(call sim.Call) *run {
@@ -132,6 +135,9 @@ func (c *Checker) record(call sim.Call) {
 		delete(c.unreadableSince, *in.TargetGroupArn)
 	} else if ok && errors.Is(call.Err, ErrLasting) {
 		c.unreadableSince[*in.TargetGroupArn] = cmp.Or(c.unreadableSince[*in.TargetGroupArn], call.End)
+	}
+	if isPassingFault(call.Err) && strings.HasPrefix(call.Operation, "Create") {
+		c.lastFailedCreate = call.End
 	}
 	if call.Err != nil && call.Operation == "DescribeInstances" {
 		c.lastFailedInstanceRead = call.End

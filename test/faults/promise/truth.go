@@ -57,6 +57,7 @@ type node struct {
 	causeSince time.Time
 	// wasInWarmPool says that it has been stopped in one after it was in service.
 	wasInWarmPool bool
+	wasSelected   bool
 }
 
 func (n *node) staying() bool { return n.selected && !n.leaving && n.SpotNotice.IsZero() }
@@ -142,6 +143,7 @@ func (c *Checker) update(n *node, i sim.Instance, now time.Time) {
 	}
 	want := c.spec().Nodes
 	n.selected = c.selects(want, i.Group) || matches(i.Tags, want.InstanceTags) && i.Tags[tagAllow] == deployment
+	n.wasSelected = n.wasSelected || n.selected
 	// When one reason to leave ends as another begins, two reads can each miss one.
 	if ended := was[0] && !n.why[0] || was[1] && !n.why[1] || was[2] && !n.why[2]; n.leaving && (ended || was == [3]bool{}) {
 		n.left = now
