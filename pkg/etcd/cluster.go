@@ -129,6 +129,9 @@ func (c Cluster) progress(step steps.Step) steps.Progress {
 	otherLife := log.LastSent(step.Node, steps.Joining)
 	if step.State == steps.Joining {
 		otherLife = log.LastSent(step.Node, steps.Terminating, steps.Drained)
+		if n, _ := c.Find(step.Node); n.Lifecycle.Terminating() { // those steps are then of this life, which is its last
+			otherLife = time.Time{}
+		}
 		if len(log) > 0 && c.ByNode[step.Node].State != Voting {
 			log = log.FailSplit(step.Node, c.votersAddresses(step.Node))
 		}

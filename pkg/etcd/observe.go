@@ -27,11 +27,16 @@ func Observe(r *roster.Roster, before Members) Cluster {
 	for _, n := range r.Nodes {
 		c.noteAddresses(n)
 	}
+	shown := map[string]State{}
+	for id := range c.ByNode {
+		shown[id] = c.stateShownBySteps(id)
+	}
+	c.report = c.Snapshot.Commands.Value.LastReport(func(id string) bool { return shown[id] == Voting })
 	var terminated, stranded []string
 	wholeClusterEnded := r.Size == 0 && r.Complete && !slices.ContainsFunc(r.Nodes, func(n roster.Node) bool { return n.Power != snapshot.NotRunning })
 	for _, id := range slices.Sorted(maps.Keys(c.ByNode)) {
 		m := c.ByNode[id]
-		if m.State = c.stateShownBySteps(id); m.State == Voting && c.ByNode[id].State != Voting {
+		if m.State = shown[id]; m.State == Voting && c.ByNode[id].State != Voting {
 			m.Addresses = c.withoutSpareAddresses(id)
 		}
 		if state, listed := c.Group(m.Group).Members[id]; state == "Detaching" || !listed && c.Complete && !c.instance(id).Terminated {
@@ -40,6 +45,8 @@ func Observe(r *roster.Roster, before Members) Cluster {
 		switch {
 		case m.State == NoEtcd && (c.Instance(id).ID == "" && r.Complete || c.Instance(id).Terminated), (!c.MayHaveMember(id) || len(m.Addresses) == 0) && m.MayExist() && c.terminated(id):
 			m.State = Evicted // there is nothing to evict, or no address to find it by, and the ledger may forget it
+		case m.State == Evicted && c.terminated(id) && c.isStillListed(m):
+			m.State = Unchecked // it joined again between its eviction and its end
 		case !m.MayExist():
 		case wholeClusterEnded:
 			m.State = Spared
@@ -55,11 +62,16 @@ func Observe(r *roster.Roster, before Members) Cluster {
 		c.ByNode[id] = m
 	}
 	c.spareNewest(terminated)
-	c.report = c.Snapshot.Commands.Value.LastReport(func(id string) bool { return c.ByNode[id].State == Voting })
 	if c.Unknown = c.unknownMembers(stranded); !c.report.At.IsZero() {
 		c.Alarms = c.report.Alarms
 	}
 	return c
+}
+
+// isStillListed reports whether the latest report has a member at an address that was the node's, and is no other's now.
+func (c Cluster) isStillListed(m Member) bool {
+	_, held := c.holderOf(m.Addresses...)
+	return !held && slices.ContainsFunc(m.Addresses, func(a string) bool { return slices.Contains(c.report.Members, a) })
 }
 
 // noteAddresses starts a member as soon as its node has an address. It leaves out a warm pool, and what a selector that matches too much has caught.

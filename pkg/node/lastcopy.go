@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/plan"
@@ -25,7 +26,7 @@ const (
 // awaitLastCopy snapshots the volumes of a node whose end takes etcd's quorum or its last member. It holds the node until
 // they are complete, since AWS does not say whether a snapshot outlives an instance that ends sooner.
 func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, waits bool) {
-	if !l.Steps.On() || n.Terminated || !l.mayHoldData(n) || !l.quorumNeeds(n) {
+	if !l.Steps.On() || n.Terminated || !l.mayBeLastCopy(n) {
 		return d, false
 	}
 	sets, since := setsOf(l.Snapshot.VolumeSnapshots.Value), l.setsCountFrom(n)
@@ -58,9 +59,15 @@ func (l *look) awaitLastCopy(n *node, hook plan.LifecycleAction) (d decision, wa
 	return d, true
 }
 
-// mayHoldData is true even of a node that never served, if no node that votes will outlast it. It may have joined etcd unseen.
-func (l *look) mayHoldData(n *node) bool {
-	return n.record.Served != NeverServed || n.Power == snapshot.Running && !slices.ContainsFunc(l.otherVoters(n), (*node).staysUp)
+// mayBeLastCopy is true even of a node that never served, if no other is known to keep the data. It may have joined etcd unseen.
+func (l *look) mayBeLastCopy(n *node) bool {
+	keepsData := func(other *node) bool {
+		return other.ID != n.ID && other.staysUp() && (other.Healthy || other.record.Member.State == etcd.Voting)
+	}
+	if n.record.Served != NeverServed && l.quorumNeeds(n) {
+		return true
+	}
+	return l.mayBeMember(n) && n.Power != snapshot.NotRunning && n.Power != snapshot.Starting && !slices.ContainsFunc(l.nodes, keepsData)
 }
 
 // pruning deletes the sets that have failed, and the complete ones beyond the newest setsKept. Those of the nodes that are

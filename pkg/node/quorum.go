@@ -43,10 +43,10 @@ func (l *look) mayBeMember(n *node) bool {
 	return !l.EtcdElsewhere && n.record.Phase != Gone && !n.Lifecycle.InWarmPool()
 }
 
-// staysUp reports whether the node's member can be counted on to go on voting. Nothing shows whether a node that has drained has since hung.
+// staysUp reports whether the node's member can be counted on to go on voting.
 func (n *node) staysUp() bool {
 	ending := n.record.Phase == Gone || n.record.Phase.terminating() && !n.isBlocked() || n.SpotNotice
-	return n.Power == snapshot.Running && n.RegisteredInAPI() && !n.unhealthy() && !ending && n.record.Member.State != etcd.NotVoting
+	return n.Power == snapshot.Running && !n.unhealthy() && !ending && n.record.Member.State != etcd.NotVoting
 }
 
 // WhyNotReplace says why an operator may not have a node's group end it. It is empty if nothing is against that.

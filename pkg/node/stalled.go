@@ -44,7 +44,12 @@ func (l *look) mendOrReplace(n *node) string {
 
 // orForce offers the command that lets a node go at once, unless that could end etcd's quorum or leave the API with no node.
 func (l *look) orForce(n *node) string {
-	if l.quorumNeeds(n) || !slices.ContainsFunc(l.nodes, func(other *node) bool { return other.ID != n.ID && other.Healthy && other.staysUp() }) {
+	others := l.where(func(other *node) bool {
+		return other.ID != n.ID && other.staysUp() && other.record.Served != NeverServed
+	})
+	// A forced node goes even if etcd refuses, and nothing shows whether another that has drained has since hung.
+	drained := func(other *node) bool { return !other.RegisteredInAPI() }
+	if l.quorumNeeds(n) || !slices.ContainsFunc(others, func(other *node) bool { return other.Healthy }) || slices.ContainsFunc(others, drained) {
 		return ""
 	}
 	force := []string{"fairlead", "drain", n.ID, "--force"}
