@@ -3,7 +3,6 @@ package balancer
 import (
 	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/plan"
-	"github.com/fairlead/fairlead/pkg/resource"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
 
@@ -46,7 +45,7 @@ func onlyReportIfPaused(in Input, made Plan) Plan {
 		report(a.Change())
 	}
 	for _, w := range made.Waiting {
-		if !resource.Verb(w.Verb).OnlyReads() {
+		if !w.Verb.OnlyReads() {
 			report(w.Change)
 		}
 	}

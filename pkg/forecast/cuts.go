@@ -142,7 +142,7 @@ func (r *route) id() resource.ID {
 // plannersReason words a planner's own mark. A planner sees one change at a time, so it marks each rule that it
 // revokes, even where a wider one has taken its place. Those kinds of change are judged by their effect instead.
 func (w *watch) plannersReason(c plan.Change) string {
-	switch verb := resource.Verb(c.Verb); {
+	switch verb := c.Verb; {
 	case !c.Cuts, verb == resource.Revoke, verb == resource.SetSecurityGroups, verb == resource.SetAttributes:
 		return ""
 	case verb == resource.Delete:
