@@ -118,6 +118,19 @@ func TestATerminatedNodesEviction(t *testing.T) {
 			warm := w.Node("cp", "x", "Warmed:Stopped")
 			warm.IPv4, warm.Power = "10.0.0.1", snapshot.NotRunning
 		}, "run-step a evict (terminated) on b"},
+		{"one that died on its way to the warm pool is evicted", func(w *nodestory.World) {
+			w.TerminatedUnseen()
+			w.Group("cp").Members["a"] = "Warmed:Pending:Proceed"
+			w.After(time.Second)
+			delete(w.Group("cp").Members, "a")
+		}, "run-step a evict (terminated) on b"},
+		{"so is one that joined again after its eviction", func(w *nodestory.World) {
+			w.Ran(steps.Evict, steps.Drained, "a", steps.Done)
+			w.After(time.Minute)
+			w.TerminatedUnseen()
+			w.Ran(steps.Check, steps.Joining, "b", steps.Done)
+			w.Snapshot.Commands.Value[1].Output = "members: 10.0.0.1 10.0.0.2 10.0.0.3\n"
+		}, "run-step a evict (terminated) on b"},
 		{"a stopped node keeps its member", func(w *nodestory.World) {
 			w.Instance("a").Power = snapshot.NotRunning
 			w.Target("api", "a", "")

@@ -66,6 +66,12 @@ func TestABadRefresh(t *testing.T) {
 			delete(w.Group("cp").Members, "a")
 			w.Target("api", "a", "")
 		}, "release launch d; refresh-cancelled d"},
+		{"unless the refresh had a launch template of its own, which the group has not taken", func(w *nodestory.World) {
+			cancelled(w)
+			w.Group("cp").Refresh.Value.OwnTemplate = true
+			delete(w.Group("cp").Members, "a")
+			w.Target("api", "a", "")
+		}, "abandon launch d; refresh-cancelled d"},
 		{"an unread refresh may be running", func(w *nodestory.World) {
 			launched(w)
 			w.Group("cp").Refresh = snapshot.Known[snapshot.Refresh]{}

@@ -9,6 +9,7 @@ import (
 	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
+	"github.com/fairlead/fairlead/pkg/steps"
 	"github.com/fairlead/fairlead/test/nodestory"
 )
 
@@ -32,6 +33,14 @@ func TestRepair(t *testing.T) {
 	nodestory.Tell(t, []nodestory.Story{
 		{"at rest a hung node is only reported", func(w *nodestory.World) { hangFor(w, time.Hour) }, reported},
 		{"unless the spec asks for more", atRest(func(*nodestory.World) {}), reported + "; mark-unhealthy c"},
+		{"or etcd keeps refusing to do without another, though the floor is met", func(w *nodestory.World) {
+			w.Spec.Nodes.MaxUnavailable = 2
+			hangFor(w, 9*time.Minute)
+			w.Terminating("a")
+			for range 4 {
+				w.Ran(steps.Check, steps.Terminating, "a", steps.NotYet)
+			}
+		}, reported + "; heartbeat terminate a; mark-unhealthy c"},
 		{"not in a paused cluster", atRest(func(w *nodestory.World) { w.Spec.State = spec.Paused }), reported},
 		{"not within the hour", atRest(func(w *nodestory.World) {
 			w.Ledger.LastRepair = node.Repair{Node: "z", At: w.Now.Add(-50 * time.Minute)}

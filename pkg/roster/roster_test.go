@@ -46,6 +46,10 @@ func TestSlips(t *testing.T) {
 			w.AddPool("theirs", snapshot.External)
 			w.Target("theirs", "a", snapshot.Healthy)
 		}, "consent-missing cp; deregister api a; register api d"},
+		{"also while its hooks can't be read", func(w *nodestory.World) {
+			w.Group("cp").Tags, w.Group("cp").Hooks = nil, snapshot.Known[[]snapshot.Hook]{}
+			w.Node("cp", "d", "InService")
+		}, "consent-missing cp; register api d"},
 		{"until the hooks are gone too", func(w *nodestory.World) {
 			w.Group("cp").Tags, w.Group("cp").Hooks = nil, snapshot.Is([]snapshot.Hook{})
 			w.Node("cp", "d", "InService")

@@ -245,3 +245,11 @@ func TestABusySweepReplays(t *testing.T) {
 		t.Errorf("one seed gave two traces, of %d and %d calls", len(traces[0]), len(traces[1]))
 	}
 }
+
+func TestANodeWaitsOnlyBrieflyForFairlead(t *testing.T) {
+	story(t, one, func(t *testing.T, f fleet) {
+		if waited := f.ownWait(); waited > ownWaitWithin {
+			t.Errorf("a node waited %s on Fairlead alone", waited)
+		}
+	})
+}

@@ -14,6 +14,7 @@ const (
 	mostRoundTrips              = 7
 	mostShare                   = 1.0/3 + 1e-6 // for the rounding of time
 	releaseWithin               = 20 * time.Second
+	ownWaitWithin               = 30 * time.Second
 	handEditWithin              = 15 * time.Second
 	wideWithin, neighbourWithin = 45 * time.Minute, 5 * time.Minute
 	noticeWithin                = 70 * time.Second
@@ -57,7 +58,7 @@ func (r results) rows() []row {
 		{"sweeps-500", "Calls throttled in quiet sweeps of 500 clusters", simulated, "0", c.throttled == 0,
 			say("%d, at up to %.0f%% of Parameter Store's rate", c.throttled, 100*c.ssmShare)},
 		{"steps", "A node waits on Fairlead alone in a good roll: all but its boot, health checks, drain and scripts", simulated, "at most 30 s",
-			r.ownWait <= 30*time.Second, s(r.ownWait)},
+			r.ownWait <= ownWaitWithin, s(r.ownWait)},
 		{"steps", "With three new nodes healthy, three old ones are gone, steps included", simulated, "within 10 min", r.swap <= 10*time.Minute, say("%.1f min", r.swap.Minutes())},
 		{"roll-50", "50 clusters rolling at once, with the rate limit and a concurrency limit of 10", simulated, "all of those 0",
 			r.roll.quiet(), r.roll.String()},

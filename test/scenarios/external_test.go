@@ -208,3 +208,24 @@ func TestADroppedExternalPoolKeepsItsNodesUntilItIsOutOfUse(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeIsNotReleasedWhileAnExternalPoolsTagsCannotBeRead(t *testing.T) {
+	t.Parallel()
+	rig.Run(t, 1, func(r *rig.Rig) {
+		nodes, theirs := r.Nodes(3), addExternalNLB(r, "theirs", true)
+		r.Boot(fmt.Sprintf("nodes: {autoScalingGroups: [cp], steps: none, maxUnavailable: 3}\nexternal: [{targetGroupArn: %q}]", theirs.group))
+		remove := r.Intercept(func(c sim.Call) (f sim.Fault) {
+			if c.Operation == "DescribeTags" {
+				f.Err = sim.ErrUnavailable
+			}
+			return f
+		})
+		r.Replace(nodes[0])
+		time.Sleep(4 * time.Minute)
+		if !isRunning(r, nodes[0]) {
+			r.T.Error("the node was ended while it still served")
+		}
+		remove()
+		awaitSettled(r)
+	})
+}

@@ -191,19 +191,22 @@ func TestAnAccountThatLaunchesFirstHealsAfterANodeDies(t *testing.T) {
 }
 
 func TestANodeThatAZonalShiftAvoidsDoesNotCountTowardsTheFloor(t *testing.T) {
-	etcdStory(t, 1, 3, func(r *rig.Rig, ids []string, client *sim.Traffic) {
+	rig.Run(t, 1, func(r *rig.Rig) {
+		ids := r.EtcdNodes(3)
+		r.Boot(strings.Replace(quickSteps, "name: api", "name: api, attributes: {zonal_shift.config.enabled: true}", 1))
+		client := r.Connect(sim.Client{Name: r.Endpoint("api"), Every: 2 * time.Second})
 		shifted, _ := r.Instance(ids[0])
 		r.SetTemplate(rig.Group, func(n *sim.Node) { n.Boot = 20 * time.Minute })
 		end := r.ShiftAwayFrom(shifted.Zone)
 		r.Replace(ids[1])
 		time.Sleep(5 * time.Minute)
-		if len(r.Routes(r.Endpoint("api"), 6443)) != 2 {
-			r.T.Errorf("clients reach only %v", r.Routes(r.Endpoint("api"), 6443))
+		if state := stateIn(r, apiPool(r).Name, ids[1]); state != "healthy" {
+			r.T.Errorf("the node is %q, which leaves clients only one other", state)
 		}
 		end()
 		expectEtcdWhole(r)
 		r.Unbroken(client)
-	})
+	}, quickBalancers)
 }
 
 func TestCommandsThatCannotBeListedOnOneNodeStopNoOtherStep(t *testing.T) {

@@ -67,7 +67,7 @@ func TestARefreshToABadImageIsStoppedAndAGoodOneRepairsIt(t *testing.T) {
 				useImage(r, true)
 				if c.batch == 1 {
 					r.Roll(sim.LaunchFirst)
-				} else { // the cancelled refresh lasts while two old nodes are held, so the bad ones are replaced by hand
+				} else { // two old nodes are still held, so the bad ones are replaced by hand
 					for _, id := range inServiceIDs(r) {
 						r.Replace(id)
 					}
@@ -78,6 +78,18 @@ func TestARefreshToABadImageIsStoppedAndAGoodOneRepairsIt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestACancelledRefreshEndsThoughAGoodNodeWaitsAtItsHook(t *testing.T) {
+	nodeStory(t, 23, 3, func(r *rig.Rig, _ []string) {
+		useImage(r, false)
+		r.RefreshInBatches(rig.Group, sim.TerminateFirst, 3)
+		r.MustAwait(time.Hour, "the cancel", func() bool { return r.Refreshes(rig.Group)[0].CancelledBy != "" })
+		time.Sleep(time.Minute)
+		if refresh, held := r.Refreshes(rig.Group)[0], r.Members(rig.Group, "Terminating:Wait"); refresh.Status != "Cancelled" || len(held) == 0 {
+			r.T.Errorf("the refresh is %s, so that no other can start, with %d nodes held", refresh.Status, len(held))
+		}
+	})
 }
 
 func TestTwoNodesReplacedAtOnceLeaveOneAtATime(t *testing.T) {
