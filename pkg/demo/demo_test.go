@@ -51,20 +51,22 @@ func TestTheDemoTellsItsStoryAndEndsWithTheCount(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	rest := out
-	for _, want := range []string{
-		"simulated", "\n1. ", "accepts version 1", "registers node-1", "creates the NLB", "node-1 passes",
-		"\n2. ", "registers node-4", "starts to drain", "node-4 passes", "lets node-4 into service", "from etcd", "terminate: drained", "fairlead roll prod", "WAITS FOR", "Draining",
-		"\n3. ", "pages with edit-held", "10.0.0.0/16 is no longer admitted", "nothing changed",
-		"\n4. ", "back to HTTPS /readyz", "registers node-4",
-		"\n5. ", "did you mean crossZone?",
-		"\n6. ", "registers node-7", "pages with roll-stalled", "cancels the instance refresh", "abandons node-7", "the same three nodes",
-		"\n7. ", "switches legacy.example.com", "holding", "detaches", "deletes legacy-elb",
-		"3 members, 0 losses of quorum",
+	for _, inOrder := range [][]string{
+		{"simulated", "\n1. ", "accepts version 1", "registers node-1", "creates the NLB", "node-1 passes", "\n2. "},
+		// A successor joins while the old node leaves, so neither has to come first.
+		{"\n2. ", "registers node-4", "node-4 passes", "lets node-4 into service", "fairlead roll prod", "WAITS FOR", "Draining", "\n3. "},
+		{"\n2. ", "starts to drain", "from etcd", "terminate: drained", "\n3. "},
+		{"\n3. ", "pages with edit-held", "10.0.0.0/16 is no longer admitted", "nothing changed", "\n4. "},
+		{"\n4. ", "back to HTTPS /readyz", "registers node-4", "\n5. ", "did you mean crossZone?", "\n6. "},
+		{"\n6. ", "registers node-7", "pages with roll-stalled", "cancels the instance refresh", "abandons node-7", "the same three nodes", "\n7. "},
+		{"\n7. ", "switches legacy.example.com", "holding", "detaches", "deletes legacy-elb", "3 members, 0 losses of quorum"},
 	} {
-		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
-			t.Fatalf("%q is missing, or out of order:\n%s", want, out)
+		rest := out
+		for _, want := range inOrder {
+			var found bool
+			if _, rest, found = strings.Cut(rest, want); !found {
+				t.Fatalf("%q is missing, or out of order:\n%s", want, out)
+			}
 		}
 	}
 	if !regexp.MustCompile(`: \d{4,} tried, 0 failed\n$`).MatchString(out) {
