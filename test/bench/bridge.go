@@ -59,15 +59,19 @@ func (b bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		decode = func(input reflect.Value) { d.read(r.Form, "", input) }
 	}
+	if err != nil { // the sweep ended while it sent this
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
 	answer, replies := reply{err: errors.New("the fleet has gone")}, make(chan reply, 1)
 	select {
 	case b.requests <- request{operation, decode, replies}:
 		answer = <-replies
 	case <-b.stopped:
 	}
-	switch err = errors.Join(err, answer.err); {
-	case err != nil:
-		http.Error(w, err.Error(), http.StatusBadRequest)
+	switch {
+	case answer.err != nil:
+		http.Error(w, answer.err.Error(), http.StatusBadRequest)
 	case isJSON:
 		_ = json.NewEncoder(w).Encode(toJSON(answer.output)) // a broken connection is the caller's to notice
 	case d.names != nil:
@@ -126,6 +130,10 @@ func (f fleet) serve(b bridge, rolling bool) {
 		offer(all, f.AutoScaling.DescribeInstanceRefreshes)
 		offer(all, f.AutoScaling.RecordLifecycleActionHeartbeat)
 		offer(all, f.AutoScaling.CompleteLifecycleAction)
+		offer(all, f.SSM.DescribeInstanceInformation)
+		offer(all, f.SSM.ListCommandInvocations)
+		offer(all, f.SSM.SendCommand)
+		offer(all, f.SSM.PutParameter) // the ledger lists etcd's members
 		offer(all, f.ELB.RegisterTargets)
 		offer(all, f.ELB.DeregisterTargets)
 		offer(all, eventbridge.NewFromConfig(f.Config(sim.Operator)).PutEvents)

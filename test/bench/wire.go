@@ -117,7 +117,10 @@ func fromJSON(tree any, v reflect.Value) {
 		v.Set(reflect.New(v.Type().Elem()))
 		fromJSON(tree, v.Elem())
 	case v.Kind() == reflect.Struct:
-		awsQuery.fields(v, func(name string, field reflect.Value) { fromJSON(object[name], field) })
+		awsQuery.fields(v, func(name string, field reflect.Value) {
+			fromJSON(object[name], field)
+			fromJSON(object[strings.ToLower(name)], field) // Run Command's filters have "key" and "value"
+		})
 	case v.Kind() == reflect.Map:
 		v.Set(reflect.MakeMap(v.Type()))
 		for key, value := range object {
