@@ -89,7 +89,8 @@ func TestTheExamplesAreValid(t *testing.T) {
 }
 
 func TestTheSpecsInTheManualAreValid(t *testing.T) {
-	block, found := regexp.MustCompile("(?ms)^( *)```ya?ml\n(.*?)^ *```"), 0
+	// A spec is in a YAML block, or in a shell's here-document.
+	block, found := regexp.MustCompile("(?ms)^( *)(?:```ya?ml|[^\n]*<< ?'?EOF'?)\n(.*?)^ *(?:```|EOF)"), 0
 	for name, page := range files(t, "README.md", "docs/*.md") {
 		for _, match := range block.FindAllStringSubmatch(page, -1) {
 			if indent, text := match[1], match[2]; strings.Contains("\n"+text, "\n"+indent+"nodes:") {
