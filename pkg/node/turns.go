@@ -195,8 +195,8 @@ func (l *look) belowFloor(n *node, left headcount) string {
 // onlyInTheWay reports whether a hung node may go though the floor is not met, as when its group has just grown: etcd takes no new member while
 // one is down, so the floor never would be. All the others must be healthy, and etcd's own check must still pass.
 func (l *look) onlyInTheWay(n *node, left headcount) bool {
-	spared := n.record.Member.State != etcd.Voting || len(l.otherVoters(n)) > 1
-	return n.unhealthy() && l.Now.Sub(n.record.UnhealthySince) >= l.overdueAfter() && spared &&
+	etcdKeepsQuorum := n.record.Member.State != etcd.Voting || len(l.otherVoters(n)) > 1
+	return n.unhealthy() && l.Now.Sub(n.record.UnhealthySince) >= l.overdueAfter() && etcdKeepsQuorum &&
 		l.etcd.MustEvict(n.Node) && l.etcd.HasOtherMember(n.Node) && left.served > 0 && l.healthyWithout(n, left) >= left.served
 }
 
