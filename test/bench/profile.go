@@ -43,7 +43,7 @@ func replacementCPU(t *testing.T, dir string, size, runs int) time.Duration {
 		}, wholeDrains)
 	}
 	out, err := exec.Command("go", append([]string{"tool", "pprof", "-top", "-unit=ms", "-nodefraction=0",
-		`-focus=fairlead/pkg/(engine|cloud|store)\.`, `-ignore=sim\.\(\*World\)\.`}, files...)...).CombinedOutput()
+		`-focus=fairlead/pkg/(reconcile|awsclient|store|sweep)\.`, `-ignore=sim\.\(\*World\)\.`}, files...)...).CombinedOutput()
 	_, total, _ := strings.Cut(string(out), "accounting for ")
 	total, _, _ = strings.Cut(total, ",")
 	cpu, parseErr := time.ParseDuration(total)
