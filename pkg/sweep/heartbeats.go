@@ -14,8 +14,8 @@ import (
 const (
 	// renewAfter lets a hook, which times out after five minutes, outlast one sweep that does not run.
 	renewAfter = 150 * time.Second
-	// renewLate is an age that a hook reaches only if its renewal was missed.
-	renewLate = 220 * time.Second
+	// renewLate is the age at which a hook has one sweep left.
+	renewLate = 4 * time.Minute
 	// newHookAge is how old a hook is taken to be when a sweep first sees it.
 	newHookAge = 95 * time.Second
 	// renewFrom gives the looks a start. A few clusters have all had theirs by then, and need nothing more.

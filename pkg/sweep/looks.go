@@ -14,7 +14,8 @@ const (
 	// usualStep is how long most node steps take, their delivery included.
 	usualStep = 13 * time.Second
 	// lookLate is how long a cluster with a waiting hook may go without a look before Fairlead is behind.
-	lookLate = 15 * time.Minute
+	// In a crowd it is slowestTurn for each cluster in the queue: a turn takes up to four looks, since steps are followed up at once.
+	lookLate, slowestTurn = 15 * time.Minute, 4 * time.Second
 	// drainLag is how long after its delay ELB may go on showing a target as draining.
 	drainLag = 10 * time.Second
 	// lastLookBefore is how long before the sweep's end a held hook gets a look, since the next sweep is 10 s away.
@@ -114,12 +115,13 @@ func (j *job) noteLook(seen Seen, now, sweepEnd time.Time) {
 
 // Behind has a finding for each of a cluster's hooks that earlier sweeps did not get to.
 func (s Sweep) Behind(c Cluster) (findings []finding.Finding) {
+	late := max(lookLate, (time.Duration(len(s.Before.Looks)) * slowestTurn).Truncate(time.Minute))
 	for _, hook := range c.Hooks {
 		switch renewed, known := s.Before.Renewed[hook.String()]; {
 		case known && s.Start.Sub(renewed) >= renewLate:
 			findings = append(findings, finding.New(finding.FallingBehind, hook.Resource(), "it has had no heartbeat for over %s, and times out soon", renewLate))
-		case s.Start.Sub(s.lastLook(c).At) >= lookLate:
-			findings = append(findings, finding.New(finding.FallingBehind, hook.Resource(), "no sweep has had the calls to look at it for over %s", lookLate))
+		case s.Start.Sub(s.lastLook(c).At) >= late:
+			findings = append(findings, finding.New(finding.FallingBehind, hook.Resource(), "no sweep has had the calls to look at it for over %s", late))
 		}
 	}
 	return findings

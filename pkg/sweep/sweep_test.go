@@ -257,7 +257,7 @@ func TestTheOrderOfVisits(t *testing.T) {
 			with("retired", func(c *Cluster) { c.Retired, c.Checked = true, time.Time{} }),
 			quiet("recent"),
 			with("wide", func(c *Cluster) { c.InFlight, c.Pools, c.Checked = true, WidePools+1, ago(2*time.Minute) }),
-			with("oldest", func(c *Cluster) { c.Checked = ago(time.Hour) }),
+			with("oldest", func(c *Cluster) { c.Checked = ago(5 * time.Minute) }),
 			with("in flight", func(c *Cluster) { c.InFlight = true }),
 			with("changed", func(c *Cluster) { c.NodesChanged = true }),
 			with("in doubt", func(c *Cluster) { c.AlarmInDoubt = true }),
@@ -273,7 +273,7 @@ func TestStuckClustersDoNotStarveTheRotation(t *testing.T) {
 			return Cluster{Name: name, Pools: 1, Checked: ago(time.Minute), InFlight: true, AlarmInDoubt: true}
 		})
 		var a account
-		a.sweep(Memory{}, append(stuck, Cluster{Name: "oldest", Pools: 1, Checked: ago(time.Hour)})...)
+		a.sweep(Memory{}, append(stuck, Cluster{Name: "oldest", Pools: 1, Checked: ago(5 * time.Minute)})...)
 		if at := slices.Index(a.order("visit"), "oldest"); at != maxInDoubt+maxInFlight {
 			t.Errorf("%d went ahead of the longest unvisited", at)
 		}
@@ -388,4 +388,32 @@ func TestTwoSweepsAtOnceKeepEachOthersHeartbeats(t *testing.T) {
 	if want := map[string]time.Time{"a": late, "b": late}; !maps.Equal(got.Renewed, want) {
 		t.Errorf("got %v", got.Renewed)
 	}
+}
+
+func TestALateLookPagesOnlyOnceTheQueueCannotExplainIt(t *testing.T) {
+	for _, c := range []struct {
+		queue    int
+		waited   time.Duration
+		findings int
+	}{{1, 14 * time.Minute, 0}, {1, 15 * time.Minute, 1}, {200, 15 * time.Minute, 1}, {500, 32 * time.Minute, 0}, {500, 33 * time.Minute, 1}} {
+		s := Sweep{Start: time.Now(), Before: Memory{Looks: map[string]LastLook{}}}
+		crowd := many(c.queue, "r", rolling)
+		for _, cluster := range crowd {
+			s.Before.Looks[cluster.Name] = LastLook{At: s.Start.Add(-c.waited)}
+		}
+		if got := s.Behind(crowd[0]); len(got) != c.findings {
+			t.Errorf("after %v among %d: %v", c.waited, c.queue, got)
+		}
+	}
+}
+
+func TestChangedNodesDoNotKeepAQuietClusterWaitingUntilItIsStale(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		clusters := many(100, "c", func(name string) Cluster { c := quiet(name); c.NodesChanged = true; return c })
+		old := quiet("old")
+		old.Checked = ago(Sweep{Clusters: clusters}.StaleAfter() - 3*time.Minute)
+		var a account
+		a.sweep(Memory{}, append(clusters, old)...)
+		same(t, "the first visit", a.order("visit")[:1], "old")
+	})
 }

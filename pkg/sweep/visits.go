@@ -17,8 +17,8 @@ const (
 	crowd = 100
 	// longestWithoutVisit ends a visit's wait for a crowd.
 	longestWithoutVisit = 2 * time.Hour
-	// firstLooks is how long the visits wait if there are looks, so that nodes come first.
-	firstLooks = 2 * time.Second
+	// The visits wait for the first round of looks, so that nodes come first: eachLook for each, within these bounds.
+	firstLooks, eachLook, longestFirstLooks = 2 * time.Second, 300 * time.Millisecond, 7 * time.Second
 	// slowestVisit is the most that each target group adds to a rotation, which is while looks take their full share of the calls.
 	slowestVisit = 7 * time.Second
 )
@@ -36,12 +36,12 @@ func (s Sweep) StaleAfter() time.Duration {
 func (s Sweep) visits(clusters []Cluster, looks int) (visits []*job) {
 	due := s.Start
 	if looks > 0 {
-		due = time.Now().Add(firstLooks)
+		due = time.Now().Add(min(max(firstLooks, time.Duration(looks)*eachLook), longestFirstLooks))
 	}
 	if looks > crowd {
 		clusters = slices.DeleteFunc(slices.Clone(clusters), s.looksWillDo)
 	}
-	for _, c := range inOrder(clusters) {
+	for _, c := range s.inOrder(clusters) {
 		visits = append(visits, &job{Cluster: c, kind: visit, notBefore: due})
 	}
 	return visits
@@ -62,11 +62,12 @@ func rotated(clusters []Cluster, now time.Time) []Cluster {
 	return slices.Concat(clusters[start:], clusters[:start])
 }
 
-// inOrder puts edited specs first, then some clusters whose alarm is in doubt, then newly changed
-// nodes, then some of the work in flight, then the longest unvisited.
+// inOrder puts edited specs first, then some clusters whose alarm is in doubt, then those that would soon be stale,
+// then newly changed nodes, then some of the work in flight, then the longest unvisited.
 // A wide cluster's work waits for its turn, since it would leave no calls for the rest.
-func inOrder(clusters []Cluster) []Cluster {
-	var edited, inDoubt, changed, inFlight, rest, retired []Cluster
+func (s Sweep) inOrder(clusters []Cluster) []Cluster {
+	soonStale := s.Start.Add(-s.StaleAfter() * 3 / 4)
+	var edited, inDoubt, stale, changed, inFlight, rest, retired []Cluster
 	for _, c := range slices.SortedStableFunc(slices.Values(clusters), func(a, b Cluster) int { return a.Checked.Compare(b.Checked) }) {
 		switch {
 		case c.Retired:
@@ -75,6 +76,8 @@ func inOrder(clusters []Cluster) []Cluster {
 			edited = append(edited, c)
 		case c.AlarmInDoubt && c.Pools <= WidePools && len(inDoubt) < maxInDoubt:
 			inDoubt = append(inDoubt, c)
+		case !c.Checked.IsZero() && c.Checked.Before(soonStale) && s.lastLook(c).Served.Before(soonStale):
+			stale = append(stale, c)
 		case c.NodesChanged && !c.InFlight:
 			changed = append(changed, c)
 		case c.InFlight && c.Pools <= WidePools && len(inFlight) < maxInFlight:
@@ -83,7 +86,7 @@ func inOrder(clusters []Cluster) []Cluster {
 			rest = append(rest, c)
 		}
 	}
-	return slices.Concat(edited, inDoubt, changed, inFlight, rest, retired)
+	return slices.Concat(edited, inDoubt, stale, changed, inFlight, rest, retired)
 }
 
 // readAlone reports whether a visit is better without a batch. The cluster may be likely to need its lease, and so a second
