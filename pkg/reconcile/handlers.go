@@ -12,6 +12,7 @@ import (
 	"github.com/fairlead/fairlead/events"
 	"github.com/fairlead/fairlead/pkg/activity"
 	"github.com/fairlead/fairlead/pkg/awsclient"
+	"github.com/fairlead/fairlead/pkg/finding"
 	"github.com/fairlead/fairlead/pkg/names"
 	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/plan"
@@ -195,7 +196,7 @@ func (p *pass) handleNodeEvent(ctx context.Context, event events.Event) {
 		var l memberLook
 		var acted bool
 		l, cat, acted = p.syncMembers(ctx, cat)
-		p.report(l.plan.Findings...)
+		p.report(slices.DeleteFunc(l.plan.Findings, restsOnCostlyReads)...)
 		if p.throttled(l) {
 			p.noteThrottled(ctx)
 			return // trying again would take the calls, and the function's slot, from the sweep
@@ -214,4 +215,9 @@ func (p *pass) handleNodeEvent(ctx context.Context, event events.Event) {
 		}
 		p.prepareRetry(ctx, cat)
 	}
+}
+
+// restsOnCostlyReads is true of the findings that only reconcile can judge, since it alone reads how steps and snapshots stand.
+func restsOnCostlyReads(f finding.Finding) bool {
+	return f.Code == finding.StepFailing || f.Code == finding.SnapshotFailing
 }
