@@ -46,7 +46,10 @@ type storedRecords struct {
 }
 
 func (p *pass) useItems(items store.Items, read time.Time) {
-	p.items, p.records = items, storedRecords{decodeRecords(items, p.Name), items[store.NodesKey(p.Name)], read}
+	if item := items[store.NodesKey(p.Name)]; item != p.records.item || item == (store.Item{}) { // a large cluster's are slow to decode
+		p.records.Records, p.records.item = decodeRecords(items, p.Name), item
+	}
+	p.items, p.records.read = items, read
 }
 
 // readTable reads the cluster's items again, unless that was done a moment ago.
