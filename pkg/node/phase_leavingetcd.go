@@ -2,7 +2,6 @@ package node
 
 import (
 	"slices"
-	"time"
 
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
@@ -35,11 +34,11 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 	if !l.etcd.MustEvict(n.Node) || !l.etcd.HasOtherMember(n.Node) || n.InAPI(snapshot.Healthy) {
 		return decision{}, false, false
 	}
-	if until, may := l.mayYetJoin(n); may {
+	if until := n.Launched.Add(l.overdueAfter()); l.mayYetJoin(n) && l.Now.Before(until) {
 		return holding(hook, hold{waitsFor: Boot, text: "it to finish booting, since it may yet join etcd", until: until, letExpire: !l.canStore()}), true, false
 	}
 	step, until := l.etcd.Remove(n.Node), l.evictionEnd(n.record.TerminateHook.Since, n.record.Since)
-	if !l.needsTurn(n) {
+	if !l.needsTurn(n) && !l.mayYetJoin(n) {
 		var tried bool
 		step, tried = l.etcd.Evict(n.Node)
 		if l.oneTryWillDo(n) {
@@ -61,9 +60,9 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 }
 
 // mayYetJoin is for a new node beside etcd's only member. If it joined just after its eviction, its end would take the quorum.
-func (l *look) mayYetJoin(n *node) (until time.Time, may bool) {
-	until = n.Launched.Add(l.overdueAfter())
-	return until, n.record.Served != HasServed && len(l.otherVoters(n)) == 1 && l.Now.Before(until) && !n.Forced() && !n.SpotNotice
+// So it is given the time to boot, and then the step leave, after which it can't join.
+func (l *look) mayYetJoin(n *node) bool {
+	return n.record.Served != HasServed && len(l.otherVoters(n)) == 1 && !n.Forced() && !n.SpotNotice
 }
 
 // oneTryWillDo reports whether a node that needs no turn may go even if its eviction fails. One that never served

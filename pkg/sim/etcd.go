@@ -56,8 +56,9 @@ type etcdMember struct {
 type etcdNode struct {
 	cluster *etcdCluster
 	// member is the one whose data is on the disk. It may have been removed from the cluster since.
-	member     *etcdMember
-	joining    bool
+	member  *etcdMember
+	joining bool
+	// apiStopped is what the step leave does. It also keeps a node that has no member from joining.
 	apiStopped bool
 }
 
@@ -164,7 +165,7 @@ func (w *World) assessEtcd(i *instance) {
 // joinEtcd is user data that tries to join until it can. In a warm pool it waits.
 func (w *World) joinEtcd(i *instance) {
 	c := i.etcd.cluster
-	if i.etcd.joining = false; i.etcd.member != nil || !i.booted || i.node.Sick {
+	if i.etcd.joining = false; i.etcd.member != nil || !i.booted || i.node.Sick || i.etcd.apiStopped {
 		return
 	}
 	// etcd adds nobody beside a voter that is down, a learner, or a member with the same peer URL.

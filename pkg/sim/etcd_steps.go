@@ -16,7 +16,7 @@ func (w *World) runStep(i *instance, parameters map[string]string) (exit int, ou
 	if i.node.Etcd == "" {
 		return 0, "etcd: none\n"
 	}
-	if action == "leave" && own != nil {
+	if action == "leave" {
 		i.etcd.apiStopped = true
 		w.updateTargetsOf(i)
 	}

@@ -78,4 +78,11 @@ func evictByHand(cluster *cluster, nodes []*machine) {
 	}
 	last.step("evict", "drained", last.address, notYet, "the last voting member")
 	cluster.same("the members", addressesOf(last), last.members())
+
+	// Only a node that has no etcd manifest, as before its join, is kept from starting one.
+	startKubelet := func() int { exit, _ := leader.shell("systemctl start kubelet"); return exit }
+	cluster.same("how the kubelet's start ends on a node that had joined", done, startKubelet())
+	leader.shell("rm /etc/kubernetes/manifests/etcd.yaml")
+	leader.step("leave", "drained", leader.address, notYet, "is not healthy")
+	cluster.same("how it ends on one that had not", failed, startKubelet())
 }
