@@ -26,7 +26,7 @@ func (c Cluster) Watch() (out plan.Plan, watching bool) {
 	for _, alarm := range c.Alarms {
 		out.Report(finding.New(finding.EtcdAlarm, stepsField, "etcd has the alarm %q", alarm))
 	}
-	runners := slices.DeleteFunc(c.otherVoters(""), func(id string) bool { n, _ := c.Find(id); return !n.Staying() || !n.Healthy })
+	runners := slices.DeleteFunc(c.otherVoters(""), func(id string) bool { n, _ := c.Find(id); return !n.Healthy })
 	if log := c.Snapshot.Commands.Value; len(runners) > 0 && (len(log) == 0 || c.Now.Sub(log[len(log)-1].Sent) >= listMembersEvery) {
 		id := steps.Progress{}.Runner(runners, c.Now)
 		out.Do(plan.RunStep{Step: joinCheck(id), Addresses: c.ByNode[id].Addresses, On: id, Document: Document(c.Input), Try: 1})

@@ -2,9 +2,12 @@ package node_test
 
 import (
 	"maps"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/steps"
 	"github.com/fairlead/fairlead/test/nodestory"
@@ -28,6 +31,19 @@ func TestAHungNodeThatKeepsSuccessorsOutOfEtcdGoesBelowTheFloor(t *testing.T) {
 		{"not at once", hung(nothing, time.Minute), held},
 		{"after launchTimeout, etcd is asked", hung(nothing, 8*time.Minute), held + "; run-step a check (terminating) on b"},
 		{"not while another node fails too", hung(func(w *nodestory.World) { w.Target("api", "c", snapshot.Unhealthy) }, 8*time.Minute), held + "; roll-stalled c; node-unhealthy c"},
+		{"but beside another that hangs and is terminating", hung(func(w *nodestory.World) {
+			w.Terminating("c")
+			w.Target("api", "c", snapshot.Unhealthy)
+		}, 8*time.Minute), held + "; heartbeat terminate c; run-step a check (terminating) on b; run-step c check (terminating) on b"},
+		{"and beside one that has drained, whose health no longer shows", hung(func(w *nodestory.World) {
+			w.Terminating("c")
+			w.Target("api", "c", "")
+		}, 8*time.Minute), held + "; heartbeat terminate c; run-step a check (terminating) on b"},
+		{"not if all fail, as they do when the health check is wrong", hung(func(w *nodestory.World) {
+			w.Terminating("b", "c")
+			w.Target("api", "b", snapshot.Unhealthy)
+			w.Target("api", "c", snapshot.Unhealthy)
+		}, 8*time.Minute), held + "; heartbeat terminate b; heartbeat terminate c; no-healthy-target api; roll-stalled a; roll-stalled b; roll-stalled c"},
 		{"not without steps", hung(func(w *nodestory.World) { w.Spec.Nodes.Steps.Preset = "" }, 8*time.Minute), held + "; roll-stalled a"},
 	})
 }
@@ -46,7 +62,7 @@ func TestANodeWhoseMemberIsEvictedWaitsForNothingMore(t *testing.T) {
 
 func TestANewNodeIsNotEvictedWhileItMayYetJoinAnEtcdOfOne(t *testing.T) {
 	// b is the cluster, and d was terminated as it launched.
-	cancelled := func(members int, wait time.Duration, evicted bool) func(*nodestory.World) {
+	cancelled := func(members int, wait time.Duration, done ...steps.Action) func(*nodestory.World) {
 		return func(w *nodestory.World) {
 			w.WithSteps()
 			if members == 1 {
@@ -56,20 +72,25 @@ func TestANewNodeIsNotEvictedWhileItMayYetJoinAnEtcdOfOne(t *testing.T) {
 				}
 				w.Group("cp").Desired, w.Ledger.Steps.Nodes = 1, w.Ledger.Steps.Nodes[1:2]
 			}
-			w.Node("cp", "d", "Pending:Wait").Launched = w.Now
+			d := w.Node("cp", "d", "Pending:Wait")
+			d.Launched = w.Now
+			maps.Copy(d.Tags, nodestory.Consent())
+			w.Snapshot.Commands.Online = append(w.Snapshot.Commands.Online, "d")
 			w.After(time.Second)
 			w.Terminating("d")
-			if w.After(wait); evicted {
-				w.Ran(steps.Evict, steps.Drained, "d", steps.Done)
+			w.After(wait)
+			for _, action := range done {
+				w.Ran(action, steps.Drained, "d", steps.Done)
 			}
 		}
 	}
 	const held = "heartbeat terminate d"
 	nodestory.Tell(t, []nodestory.Story{
-		{"it is held while it boots", cancelled(1, time.Minute, false), held},
-		{"then it is evicted", cancelled(1, 8*time.Minute, false), held + "; run-step d evict (drained) on b"},
-		{"and released", cancelled(1, 8*time.Minute, true), "release terminate d"},
-		{"three members can do without it, so it goes at once", cancelled(3, time.Minute, true), "release terminate d"},
+		{"it is held while it boots", cancelled(1, time.Minute), held},
+		{"then it is stopped from joining", cancelled(1, 8*time.Minute, steps.Check), held + "; run-step d leave (drained) on d"},
+		{"and only then evicted", cancelled(1, 8*time.Minute, steps.Check, steps.Leave), held + "; run-step d evict (drained) on b"},
+		{"and released", cancelled(1, 8*time.Minute, steps.Evict), "release terminate d"},
+		{"three members can do without it, so it is evicted at once", cancelled(3, time.Minute), "run-step d evict (drained) on b"},
 	})
 }
 
@@ -128,4 +149,51 @@ func TestAnEtcdAlarmIsAFindingUntilAStepShowsItGone(t *testing.T) {
 			checked(w, "")
 		}, ""},
 	})
+}
+
+func TestANodeThatWasNeverRegisteredIsJudgedByItsEtcdCheck(t *testing.T) {
+	// The floor is 3, and of the three that have served only two are still targets.
+	unregistered := func(outcome steps.Outcome) func(*nodestory.World) {
+		return func(w *nodestory.World) {
+			w.WithSteps()
+			w.Group("cp").Desired = 4
+			w.Terminating("c")
+			w.Target("api", "c", "")
+			w.Node("cp", "d", "Terminating:Wait").Launched = w.Now.Add(-time.Hour)
+			w.After(time.Second)
+			w.Ran(steps.Check, steps.Joining, "d", outcome)
+			w.After(time.Second)
+			w.After(time.Second)
+		}
+	}
+	const held = "heartbeat terminate c; heartbeat terminate d"
+	nodestory.Tell(t, []nodestory.Story{
+		{"one that votes waits for healthy nodes", unregistered(steps.Done), held},
+		{"one that fails needs only nodes that have served", unregistered(steps.NotYet), held + "; run-step d check (drained) on a"},
+	})
+}
+
+func TestANodeThatMayNotHaveJoinedIsNotCountedOnForTheQuorum(t *testing.T) {
+	w := nodestory.New()
+	w.WithSteps()
+	w.Target("api", "c", snapshot.Unhealthy)
+	for _, id := range []string{"d", "e"} {
+		w.Node("cp", id, "InService").Launched = w.Now.Add(-time.Hour)
+	}
+	w.After(time.Second)
+	if why := w.Plan().WhyNotReplace("a"); !strings.Contains(why, "quorum") {
+		t.Errorf("a may be replaced, beside one voter that is up and one that is down: %q", why)
+	}
+}
+
+func TestMembersAreListedWhileNodesFailToJoinThoughEveryVoterIsTerminating(t *testing.T) {
+	w := nodestory.New()
+	w.WithSteps()
+	w.Terminating("a", "b", "c")
+	w.Group("cp").Desired = 4
+	w.Node("cp", "d", "InService").Launched = w.Now
+	w.After(11 * time.Minute)
+	if !slices.ContainsFunc(w.Plan().Actions, func(a plan.Action) bool { run, is := a.(plan.RunStep); return is && run.Step.State == steps.Joining }) {
+		t.Errorf("no step asks etcd: %v", w.Plan().Actions)
+	}
 }

@@ -101,7 +101,7 @@ func (l *look) observeListed(n *node) {
 	switch {
 	case n.InAPI(snapshot.Healthy):
 		r.UnhealthySince = time.Time{}
-	case n.InAPI(snapshot.Unhealthy) && (!n.unhealthy() || l.awaitsOldVolume(n)) && l.HasServed:
+	case n.failsCheck() && (!n.unhealthy() || l.awaitsOldVolume(n)) && l.HasServed:
 		r.UnhealthySince = inSeconds(l.Now)
 	}
 	if !n.SpotNotice {
@@ -111,6 +111,11 @@ func (l *look) observeListed(n *node) {
 	if r.DrainStarted.IsZero() && n.Leaving != "" && n.Power != snapshot.NotRunning && l.drainsAnywhere(n) {
 		r.DrainStarted = inSeconds(l.Now)
 	}
+}
+
+// failsCheck goes by its etcd check for a node that began to terminate before it was registered, and so has no health check.
+func (n *node) failsCheck() bool {
+	return n.InAPI(snapshot.Unhealthy) || n.record.Phase == WaitingForTurn && !n.RegisteredInAPI() && n.record.Member.State == etcd.NotVoting
 }
 
 // awaitsOldVolume reports whether a successor can't be expected to serve yet, because its group's old node has not ended.

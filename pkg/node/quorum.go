@@ -9,7 +9,7 @@ import (
 
 // quorumNeeds reports whether etcd would lose its quorum, or its last member, if the node ended with its member still listed.
 // It goes by the nodes' health, since no script can be asked in time, and errs towards yes. A node that
-// has never served counts neither way, and one that only may have served counts as a member that is up.
+// has never served counts neither way, and one that only may have served counts only if it is down.
 func (l *look) quorumNeeds(n *node) bool {
 	if !l.mayBeMember(n) {
 		return false
@@ -21,7 +21,8 @@ func (l *look) quorumNeeds(n *node) bool {
 		}
 	}
 	for _, other := range l.nodes {
-		if other.ID != n.ID && other.record.Served != NeverServed && l.mayBeMember(other) {
+		counts := other.record.Served == HasServed || other.record.Served == MayHaveServed && !other.staysUp()
+		if other.ID != n.ID && counts && l.mayBeMember(other) {
 			if members++; other.staysUp() {
 				up++
 			}

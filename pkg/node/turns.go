@@ -183,7 +183,7 @@ func (l *look) belowFloor(n *node, left headcount) string {
 	case l.healthIsOld():
 		return "quicker reads: the last took so long that the targets' health was out of date"
 	case n.unhealthy(), noBalancer:
-		if left.served < floor && !l.onlyInTheWay(n, left) {
+		if left.served < floor && !l.onlyInTheWay(n) {
 			return fmt.Sprintf("its turn: it may hold etcd's data, and other running nodes that have served number %d, against a floor of %d", left.served, floor)
 		}
 	case healthy < floor:
@@ -193,11 +193,15 @@ func (l *look) belowFloor(n *node, left headcount) string {
 }
 
 // onlyInTheWay reports whether a hung node may go though the floor is not met, as when its group has just grown: etcd takes no new member while
-// one is down, so the floor never would be. All the others must be healthy, and etcd's own check must still pass.
-func (l *look) onlyInTheWay(n *node, left headcount) bool {
-	etcdKeepsQuorum := n.record.Member.State != etcd.Voting || len(l.otherVoters(n)) > 1
-	return n.unhealthy() && l.Now.Sub(n.record.UnhealthySince) >= l.overdueAfter() && etcdKeepsQuorum &&
-		l.etcd.MustEvict(n.Node) && l.etcd.HasOtherMember(n.Node) && left.served > 0 && l.healthyWithout(n, left) >= left.served
+// one is down, so the floor never would be. No staying node may fail, some other must show no fault, and etcd's own check must still pass.
+func (l *look) onlyInTheWay(n *node) bool {
+	others := l.where(func(other *node) bool {
+		return other.ID != n.ID && other.Power == snapshot.Running && other.record.Member.State == etcd.Voting
+	})
+	overdue := n.unhealthy() && l.Now.Sub(n.record.UnhealthySince) >= l.overdueAfter()
+	return overdue && len(l.UnreadPools) == 0 && l.etcd.MustEvict(n.Node) &&
+		!slices.ContainsFunc(others, func(other *node) bool { return other.Staying() && !other.Healthy }) &&
+		slices.ContainsFunc(others, func(other *node) bool { return !other.unhealthy() })
 }
 
 // healthIsOld reports whether other reads have stalled since that of a pool of the API. The rest of

@@ -319,11 +319,12 @@ func TestCapacity(t *testing.T) {
 func TestAStalledRollSaysHowLongIsLeftAndHowToGetOut(t *testing.T) {
 	w := nodestory.New()
 	w.ThreeNodes()
+	w.After(time.Second) // all are seen to serve
 	w.Terminating("a")
 	w.Target("api", "c", snapshot.Initial)
 	w.After(time.Hour)
 	plan := w.Plan()
-	for _, want := range []string{"number 1, against a floor of 2", "until 2030-01-01T08:00:00Z", "fairlead drain a --force", "lastNodeHold: 0"} {
+	for _, want := range []string{"number 1, against a floor of 2", "until 2030-01-01T08:00:01Z", "fairlead drain a --force", "lastNodeHold: 0"} {
 		if got := plan.Findings[0].String(); !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
 		}
