@@ -201,10 +201,10 @@ func (c *Checker) wasEvicted(n *node) bool {
 // holdsNoLiveCopy reports whether a node is down in an etcd that has its quorum. No node can join until its member has gone.
 func (c *Checker) holdsNoLiveCopy(n *node) bool { return n.Sick && c.etcd.Quorum }
 
-// mayYetJoin reports whether a new node is rightly held until it has booted, because etcd has only one other member that has served.
+// mayYetJoin reports whether a new node is rightly held until it has booted, because etcd has only one other member that is a node and has served.
 func (c *Checker) mayYetJoin(n *node) bool {
 	others := slices.DeleteFunc(slices.Clone(c.etcd.Members), func(m sim.EtcdMember) bool {
-		return m.Instance == n.ID || time.Since(cmp.Or(c.nodes[m.Instance].firstHealthy, time.Now())) < maxFactAge
+		return m.Instance == n.ID || !c.nodes[m.Instance].selected || time.Since(cmp.Or(c.nodes[m.Instance].firstHealthy, time.Now())) < maxFactAge
 	})
 	return c.etcdName != "" && len(others) <= 1 && time.Since(n.Launched) < seconds(c.spec().Nodes.LaunchTimeout)
 }
@@ -230,7 +230,8 @@ func (c *Checker) CheckEtcdWhole(group string) {
 		}
 	}
 	for _, i := range c.world.Members(group, "InService") {
-		if !slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Instance == i.ID }) {
+		// One without an etcd to join was taken out of it by the operator.
+		if i.Etcd != "" && !slices.ContainsFunc(members, func(m sim.EtcdMember) bool { return m.Instance == i.ID }) {
 			c.breach(StopAnywhere, "%s is in service without an etcd member", i.ID)
 		}
 	}
@@ -271,8 +272,8 @@ func (c *Checker) RemoveMembersBeyondReach() {
 }
 
 // RemoveStrayMembers tidies up after a group that the operator made, and that the spec never named for long enough to be recorded.
-// It reports whether one is left, as while its node drains.
-func (c *Checker) RemoveStrayMembers() (left bool) {
+// It reports whether it found one. That may have to drain first, or have kept another from joining.
+func (c *Checker) RemoveStrayMembers() (found bool) {
 	defer c.lock()()
 	c.lookAndJudge()
 	stored, _ := parse(c.source)
@@ -281,14 +282,13 @@ func (c *Checker) RemoveStrayMembers() (left bool) {
 		if n.selected || n.dead() && n.wasSelected || c.recorded[n.ID] || c.selects(stored.Nodes, n.Group) {
 			continue
 		}
-		if c.isListed(n) || !c.world.RemoveEtcdMember(c.etcdName, n.ID) {
-			left = true
+		if found = true; c.isListed(n) || !c.world.RemoveEtcdMember(c.etcdName, n.ID) {
 			continue
 		}
 		c.world.SetNode(n.ID, func(n *sim.Node) { n.Etcd = "" })
 		c.etcd = c.world.Etcd(c.etcdName)
 	}
-	return left
+	return found
 }
 
 // HungAfterItsDrain reports whether a node that has served hangs, and has long been in no target group that could show it.

@@ -197,5 +197,11 @@ func (c *Checker) stalled() (ids []string) {
 			ids = append(ids, n.ID)
 		}
 	}
+	// An idle node's drain can be too brief to sample, but its eviction shows that the roll has moved.
+	if len(ids) > 0 && slices.ContainsFunc(c.order, func(n *node) bool {
+		return n.terminating() && !n.dead() && !n.firstHealthy.IsZero() && c.wasEvicted(n)
+	}) {
+		return nil
+	}
 	return ids
 }

@@ -158,7 +158,7 @@ func (c *Checker) update(n *node, i sim.Instance, now time.Time) {
 	switch {
 	case n.staying() && n.Serving && now.Sub(n.causeSince) > maxFactAge:
 		n.cause = ""
-	case n.terminating() && !slices.ContainsFunc(c.group(n.Group).Hooks, func(h sim.Hook) bool { return h.Name == terminateHook }):
+	case (n.terminating() || n.Lifecycle == "RootVolumeReplaced" && !n.Serving) && !slices.ContainsFunc(c.group(n.Group).Hooks, func(h sim.Hook) bool { return h.Name == terminateHook }):
 		n.mayFail(noHook)
 	}
 }
