@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/steps"
@@ -196,4 +197,25 @@ func TestMembersAreListedWhileNodesFailToJoinThoughEveryVoterIsTerminating(t *te
 	if !slices.ContainsFunc(w.Plan().Actions, func(a plan.Action) bool { run, is := a.(plan.RunStep); return is && run.Step.State == steps.Joining }) {
 		t.Errorf("no step asks etcd: %v", w.Plan().Actions)
 	}
+}
+
+func TestANodeInStandbyIsCheckedSoThatItCanEvictADeadOne(t *testing.T) {
+	standby := func(aDied bool) func(*nodestory.World) {
+		return func(w *nodestory.World) {
+			w.WithSteps()
+			for at := range w.Ledger.Steps.Nodes {
+				w.Ledger.Steps.Nodes[at].State = etcd.Unchecked
+			}
+			w.Node("cp", "b", "Standby")
+			w.Target("api", "a", "")
+			w.Target("api", "c", snapshot.Initial)
+			if aDied {
+				w.TerminatedUnseen()
+			}
+		}
+	}
+	nodestory.Tell(t, []nodestory.Story{
+		{"a has terminated", standby(true), "run-step b check (joining) on b"},
+		{"not otherwise", standby(false), "register api a"},
+	})
 }

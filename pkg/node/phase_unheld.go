@@ -13,6 +13,9 @@ import (
 // outOfService takes a node out of the pools. A healthy one serves on where no other node does, even once it is Released.
 func (l *look) outOfService(n *node) decision {
 	d, _ := l.deregister(n)
+	if n.record.Phase == OutOfService && len(l.etcd.AwaitingEviction()) > 0 { // once checked, it can evict the dead, which no other may be left to do
+		return d.and(stepping(l.etcd.CheckJoin(n.Node)))
+	}
 	return d
 }
 
