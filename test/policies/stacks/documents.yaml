@@ -315,6 +315,8 @@ kubeadm-steps-fairlead:
             	# The kubelet stops a static pod gracefully when its manifest goes.
             	[ ! -f "$API_MANIFEST" ] || mv "$API_MANIFEST" "$API_MANIFEST_STOPPED"
             	await_api_stopped
+            	# A node that has yet to join must not do so after its eviction. With no kubelet its etcd never starts, and so gets no vote.
+            	[ -f "$ETCD_MANIFEST" ] || systemctl mask --runtime --now kubelet || fail "the kubelet could not be masked"
             	look
             	if [ "$member" = "$self" ] && [ "$(status "$ETCD_URL" | field leader)" = "$self" ]; then
             		count_others
