@@ -256,6 +256,25 @@ func TestAStepThatCannotRunHoldsTheRollAndPages(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFunctionThatReadsStepsSaysThatOneFails(t *testing.T) {
+	etcdStory(t, 1, 3, func(r *rig.Rig, ids []string, _ *sim.Traffic) {
+		setAgents(r, sim.ScriptFails)
+		r.Replace(ids[0])
+		time.Sleep(7 * time.Minute)
+		r.Replace(ids[1]) // for the events of a node
+		time.Sleep(time.Minute)
+		var by []string
+		for _, line := range r.Log() {
+			if line.Code == finding.StepFailing && !slices.Contains(by, line.Function) {
+				by = append(by, line.Function)
+			}
+		}
+		if !slices.Equal(by, []string{"reconcile"}) {
+			r.T.Errorf("step-failing was logged by %v", by)
+		}
+	})
+}
+
 func TestOneBrokenAgentDoesNotStopARoll(t *testing.T) {
 	for _, agent := range []sim.Agent{sim.NoAgent, sim.AgentHangs, sim.ScriptFails} {
 		t.Run(string(agent), func(t *testing.T) {
