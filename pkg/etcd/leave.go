@@ -59,6 +59,16 @@ func (c Cluster) Evict(n roster.Node) (_ Status, tried bool) {
 	return c.run(step, runners), progress.Tries > 0 && !progress.Running || c.unavailable() != "" || c.Snapshot.Commands.OK && len(runners) == 0
 }
 
+// EvictIfListed evicts a living node if the latest report has its member, whatever an eviction before that report found.
+func (c Cluster) EvictIfListed(n roster.Node) Status {
+	listed := func(address string) bool { return slices.Contains(c.report.Members, address) }
+	if !c.MustEvict(n) || !c.HasOtherMember(n) || !slices.ContainsFunc(c.ByNode[n.ID].Addresses, listed) {
+		return Status{}
+	}
+	step := eviction(n.ID, steps.Drained)
+	return c.runFrom(c.Snapshot.Commands.Value.Progress(step, c.report.At, c.Now), step, c.otherVoters(n.ID))
+}
+
 // EvictTerminated removes the member of a node that has terminated, if it may have one.
 func (c Cluster) EvictTerminated(id string) Status {
 	if step, due := c.evictionOfTerminated(id); due {

@@ -34,7 +34,10 @@ func (s Status) Done() bool { return s.WaitsFor == "" }
 
 // run sends a step to one of the runners if it is due, and says what the step waits for.
 func (c Cluster) run(step steps.Step, runners []string) Status {
-	progress := c.progress(step)
+	return c.runFrom(c.progress(step), step, runners)
+}
+
+func (c Cluster) runFrom(progress steps.Progress, step steps.Step, runners []string) Status {
 	s := Status{Step: step, WaitsFor: "the step " + step.String(), Failing: progress.Failures() >= failuresToReport, PutOff: len(progress.Setbacks) > failuresToReport}
 	switch addresses := c.ByNode[step.Node].Addresses; {
 	case progress.Done:

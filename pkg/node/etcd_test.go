@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fairlead/fairlead/pkg/etcd"
+	"github.com/fairlead/fairlead/pkg/node"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/steps"
@@ -217,5 +218,28 @@ func TestANodeInStandbyIsCheckedSoThatItCanEvictADeadOne(t *testing.T) {
 	nodestory.Tell(t, []nodestory.Story{
 		{"a has terminated", standby(true), "run-step b check (joining) on b"},
 		{"not otherwise", standby(false), "register api a"},
+	})
+}
+
+func TestANewNodeThatJoinsEtcdBehindAnotherHookIsEvicted(t *testing.T) {
+	released := func(joins bool) func(*nodestory.World) {
+		return func(w *nodestory.World) {
+			w.WithSteps()
+			address := w.Node("cp", "d", "Pending:Wait").IPv4
+			w.After(time.Second)
+			w.Terminating("d")
+			w.After(time.Second)
+			w.Ran(steps.Evict, steps.Drained, "d", steps.Done)
+			w.Record("d", func(r *node.Record) { r.TerminateHook.Released = w.Now })
+			w.Ran(steps.Check, steps.Joining, "b", steps.Done)
+			log := w.Snapshot.Commands.Value
+			if log[len(log)-1].Output = "members: 10.0.0.1 10.0.0.2 10.0.0.3\n"; joins {
+				log[len(log)-1].Output = "members: 10.0.0.1 10.0.0.2 10.0.0.3 " + address + "\n"
+			}
+		}
+	}
+	nodestory.Tell(t, []nodestory.Story{
+		{"it has joined since its eviction", released(true), "run-step d evict (drained) on a"},
+		{"it has not", released(false), ""},
 	})
 }

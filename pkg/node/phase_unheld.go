@@ -13,8 +13,13 @@ import (
 // outOfService takes a node out of the pools. A healthy one serves on where no other node does, even once it is Released.
 func (l *look) outOfService(n *node) decision {
 	d, _ := l.deregister(n)
-	if n.record.Phase == OutOfService && len(l.etcd.AwaitingEviction()) > 0 { // once checked, it can evict the dead, which no other may be left to do
+	switch r := n.record; {
+	case r.Phase == OutOfService && len(l.etcd.AwaitingEviction()) > 0:
+		// Once checked, it can evict the dead, which no other may be left to do.
 		return d.and(stepping(l.etcd.CheckJoin(n.Node)))
+	case r.Phase == Released && r.Served == NeverServed && n.Lifecycle.Waits(snapshot.Terminate):
+		// Someone else's hook has given it the time to join etcd, and other members would go on the strength of its vote.
+		return d.and(stepping(l.etcd.EvictIfListed(n.Node)))
 	}
 	return d
 }
