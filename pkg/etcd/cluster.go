@@ -49,7 +49,12 @@ func (c Cluster) MayHaveMember(id string) bool {
 // HasNoMember reports whether a script has listed etcd's members since the node was first seen, and none of them at its addresses.
 func (c Cluster) HasNoMember(id string) bool {
 	m := c.ByNode[id]
-	return m.MayExist() && len(c.report.Members) > 0 && c.report.At.After(m.Since) && !slices.ContainsFunc(m.Addresses, func(a string) bool { return slices.Contains(c.report.Members, a) })
+	return m.MayExist() && len(c.report.Members) > 0 && c.report.At.After(m.Since) && !c.reportLists(m)
+}
+
+// reportLists reports whether the latest list of members has one of the addresses of m.
+func (c Cluster) reportLists(m Member) bool {
+	return slices.ContainsFunc(m.Addresses, func(a string) bool { return slices.Contains(c.report.Members, a) })
 }
 
 // CommandsOn lists the nodes whose Run Command history a plan needs, if it waits for any step.

@@ -61,8 +61,7 @@ func (c Cluster) Evict(n roster.Node) (_ Status, tried bool) {
 
 // EvictIfListed evicts a living node if the latest report has its member, whatever an eviction before that report found.
 func (c Cluster) EvictIfListed(n roster.Node) Status {
-	listed := func(address string) bool { return slices.Contains(c.report.Members, address) }
-	if !c.MustEvict(n) || !c.HasOtherMember(n) || !slices.ContainsFunc(c.ByNode[n.ID].Addresses, listed) {
+	if !c.MustEvict(n) || !c.HasOtherMember(n) || !c.reportLists(c.ByNode[n.ID]) {
 		return Status{}
 	}
 	step := eviction(n.ID, steps.Drained)

@@ -71,7 +71,7 @@ func Observe(r *roster.Roster, before Members) Cluster {
 // isStillListed reports whether the latest report has a member at an address that was the node's, and is no other's now.
 func (c Cluster) isStillListed(m Member) bool {
 	_, held := c.holderOf(m.Addresses...)
-	return !held && slices.ContainsFunc(m.Addresses, func(a string) bool { return slices.Contains(c.report.Members, a) })
+	return !held && c.reportLists(m)
 }
 
 // noteAddresses starts a member as soon as its node has an address. It leaves out a warm pool, and what a selector that matches too much has caught.

@@ -15,10 +15,10 @@ func (l *look) outOfService(n *node) decision {
 	d, _ := l.deregister(n)
 	switch r := n.record; {
 	case r.Phase == OutOfService && len(l.etcd.AwaitingEviction()) > 0:
-		// Once checked, it can evict the dead, which no other may be left to do.
+		// Only a node that has passed its check can evict a dead member, and this may be the last that could.
 		return d.and(stepping(l.etcd.CheckJoin(n.Node)))
 	case r.Phase == Released && r.Served == NeverServed && n.Lifecycle.Waits(snapshot.Terminate):
-		// Someone else's hook has given it the time to join etcd, and other members would go on the strength of its vote.
+		// Someone else's hook has given it the time to join etcd, and the checks for other evictions would count its vote.
 		return d.and(stepping(l.etcd.EvictIfListed(n.Node)))
 	}
 	return d
