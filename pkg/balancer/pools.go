@@ -85,7 +85,9 @@ func (p poolDeleter) retireTargetGroups(b *managed, wanted []wantedListener) {
 		case presence == absent || presence == foreign:
 			b.entry.Slots = without(b.entry.Slots, slot)
 			b.entry.forgetRestores(slot.Name)
-		case presence == unknown || inUse || len(group.Balancers) > 0:
+		case presence == unknown:
+			p.out.awaitRead(resource.TargetGroup.Named(slot.Name))
+		case inUse || len(group.Balancers) > 0:
 		case b.listenerOn(slot.Port) == nil: // its connections ended with the listener
 			p.delete(targetGroupRef(group))
 		case slices.ContainsFunc(wanted, func(w wantedListener) bool { return w.spec.Port == slot.Port && w.groupPresence == unknown }):

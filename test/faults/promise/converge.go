@@ -101,8 +101,8 @@ func (c *Checker) finishedConverging(s status, start time.Time, last bool) bool 
 			return t.State == "initial" || t.Since.After(c.statusOf(c.neighbour).Checked.Add(-lookEvery))
 		})
 	})
-	// For five minutes after a create that got no answer, Fairlead can't tell whether there is something to tidy up.
-	unseen = unseen || !s.Finished && s.Checked.Before(c.lastFailedCreate.Add(5*time.Minute))
+	// So may a node that has terminated since.
+	unseen = unseen || !s.Finished && slices.ContainsFunc(c.order, func(n *node) bool { return n.terminated.After(s.Checked.Add(-lookEvery)) })
 	if !last && (!convergedSince || moving || unseen || c.nodeAboutToDie()) {
 		return false
 	}

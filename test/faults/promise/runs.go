@@ -54,8 +54,6 @@ type sweeps struct {
 	// lastRefusedWrite is when a write last met ErrLasting, and lastLastingFault when anything or the table did.
 	lastRefusedWrite, lastLastingFault time.Time
 	zoneThatIsOut                      string
-	// lastFailedCreate is when a create last got no answer.
-	lastFailedCreate time.Time
 	// lastFailedInstanceRead is when EC2 last failed to list instances.
 	lastFailedInstanceRead time.Time
 	// disturbed is when the last invocation that a passing fault touched ended.
@@ -135,9 +133,6 @@ func (c *Checker) record(call sim.Call) {
 		delete(c.unreadableSince, *in.TargetGroupArn)
 	} else if ok && errors.Is(call.Err, ErrLasting) {
 		c.unreadableSince[*in.TargetGroupArn] = cmp.Or(c.unreadableSince[*in.TargetGroupArn], call.End)
-	}
-	if isPassingFault(call.Err) && strings.HasPrefix(call.Operation, "Create") {
-		c.lastFailedCreate = call.End
 	}
 	if call.Err != nil && call.Operation == "DescribeInstances" {
 		c.lastFailedInstanceRead = call.End

@@ -46,6 +46,8 @@ type node struct {
 	notBefore, since time.Time
 	// left is when it was first sampled leaving, excluded when last so tagged, and updated when last at all.
 	left, excluded, updated time.Time
+	// terminated is when it was first sampled so.
+	terminated time.Time
 	// firstHealthy and lastUnhealthy are by the API's target groups. Only a staying node counts as unhealthy.
 	firstHealthy, lastUnhealthy time.Time
 	// healthyWhenTaken says that it had long been healthy when its drain began.
@@ -132,6 +134,9 @@ func (c *Checker) update(n *node, i sim.Instance, now time.Time) {
 	stayed, was := n.staying(), n.why
 	if n.terminating() && (strings.HasPrefix(i.Lifecycle, "Pending") || i.Lifecycle == "RootVolumeReplaced") { // it is back with no data
 		n.firstHealthy, n.wasInService = time.Time{}, false
+	}
+	if i.State == "terminated" && n.State != i.State {
+		n.terminated = now
 	}
 	n.Instance, n.updated = i, now
 	n.wasInWarmPool = n.wasInWarmPool || i.Lifecycle == "Warmed:Stopped" && n.wasInService
