@@ -299,3 +299,23 @@ func TestAGroupsHooks(t *testing.T) {
 		}, "deregister api x; removal-blocked old"},
 	})
 }
+
+func TestTheLastNodeOfAnotherPortWaitsTenMinutesAtMost(t *testing.T) {
+	last := func(lastNodeHold, wait time.Duration) func(*nodestory.World) {
+		return func(w *nodestory.World) {
+			w.Spec.Nodes.LastNodeHold = lastNodeHold
+			w.AddPool("join", snapshot.Own).Port = 9345
+			w.Target("join", "a", snapshot.Healthy)
+			w.Target("join", "b", snapshot.Initial)
+			w.Target("join", "c", snapshot.Initial)
+			w.Terminating("a")
+			w.Target("api", "a", "")
+			w.After(wait)
+		}
+	}
+	nodestory.Tell(t, nodestory.OnThreeNodes([]nodestory.Story{
+		{"it waits", last(8*time.Hour, 9*time.Minute), "heartbeat terminate a"},
+		{"even with no lastNodeHold, which is for a cluster's only node", last(0, 9*time.Minute), "heartbeat terminate a"},
+		{"and then goes", last(8*time.Hour, 10*time.Minute), "release terminate a; last-node-kept a"},
+	}))
+}

@@ -116,13 +116,14 @@ func (l limits) evictionEnd(since, drained time.Time) time.Time {
 // successorHold is how long the last node of a pool, or the last etcd member, waits for a successor.
 // needed means that clients would lose the API with it, and that a successor is expected.
 func (l limits) successorHold(api bool, floor int, successorExists bool) (hold time.Duration, needed bool) {
-	switch {
-	case api && floor > 0:
-		return l.QueueTimeout, l.QueueTimeout > 0
-	case !successorExists:
-		return min(l.LastNodeHold, successorGrace), false
-	case api:
-		return l.LastNodeHold, l.LastNodeHold > 0
+	if hold = l.LastNodeHold; floor > 0 {
+		hold = l.QueueTimeout
 	}
-	return min(l.LastNodeHold, otherPortHold), false
+	switch {
+	case api && (floor > 0 || successorExists):
+		return hold, hold > 0
+	case !successorExists:
+		return min(hold, successorGrace), false
+	}
+	return min(hold, otherPortHold), false
 }
