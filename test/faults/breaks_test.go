@@ -38,6 +38,8 @@ type deliberateBreak struct {
 	says string
 	// in are the stories worth trying; none means all.
 	in []theme
+	// first is the seed to try first, which saves the search while that seed still shows the break.
+	first uint64
 	// plot, if given, is played in place of the seed's theme, for a break that few seeds would meet.
 	plot func(*story)
 	// ignores says which events the functions drop.
@@ -78,7 +80,7 @@ var deliberateBreaks = []deliberateBreak{
 			r.output, r.err = &elb.DescribeTargetHealthOutput{}, nil
 		}
 	}},
-	{name: "a name proves ownership", breaks: promise.OnlyOurs, reply: func(r *reply) {
+	{name: "a name proves ownership", first: 16, breaks: promise.OnlyOurs, reply: func(r *reply) {
 		if out, ok := r.output.(*elb.DescribeTagsOutput); ok {
 			for i, d := range out.TagDescriptions {
 				if strings.Contains(*d.ResourceArn, "/taken/") {
@@ -100,7 +102,7 @@ var deliberateBreaks = []deliberateBreak{
 			out.Attributes = nil
 		}
 	}},
-	{name: "a hold with no start began long ago", breaks: promise.StopAnywhere, in: []theme{classicMigration, nlbMigration}, request: func(input any) {
+	{name: "a hold with no start began long ago", first: 20, breaks: promise.StopAnywhere, in: []theme{classicMigration, nlbMigration}, request: func(input any) {
 		editItem(input, "holds#", func(body string) string { return holdStart.ReplaceAllString(body, `${1}1999`) })
 	}},
 	{name: "hooks abandon when nobody answers", breaks: promise.FailSafe, request: func(input any) {
@@ -111,23 +113,23 @@ var deliberateBreaks = []deliberateBreak{
 	{name: "findings are left out of the status", breaks: promise.NothingIsSilent, request: func(input any) {
 		editItem(input, "status#", func(body string) string { return strings.Replace(body, `"findings"`, `"hidden"`, 1) })
 	}},
-	{name: "no heartbeat is sent", breaks: promise.DrainBeforeRelease, says: "while Fairlead was running", in: []theme{badImage}, skips: func(input any) any {
+	{name: "no heartbeat is sent", first: 16, breaks: promise.DrainBeforeRelease, says: "while Fairlead was running", in: []theme{badImage}, skips: func(input any) any {
 		if _, ok := input.(*autoscaling.RecordLifecycleActionHeartbeatInput); ok {
 			return &autoscaling.RecordLifecycleActionHeartbeatOutput{}
 		}
 		return nil
 	}},
-	misreadSpec(deliberateBreak{name: "the last node is held for 2 minutes", breaks: promise.DrainBeforeRelease, says: "released", in: []theme{badImage}},
+	misreadSpec(deliberateBreak{name: "the last node is held for 2 minutes", first: 17, breaks: promise.DrainBeforeRelease, says: "released", in: []theme{badImage}},
 		`"lastNodeHold":28800`, `"lastNodeHold":120 `),
-	{name: "Spot notices are ignored", breaks: promise.DrainBeforeRelease, says: "Spot notice", in: []theme{goodRoll}, ignores: func(payload []byte) bool {
+	{name: "Spot notices are ignored", first: 64, breaks: promise.DrainBeforeRelease, says: "Spot notice", in: []theme{goodRoll}, ignores: func(payload []byte) bool {
 		return bytes.Contains(payload, []byte("Spot Instance Interruption"))
 	}},
-	{name: "there always seems to be a healthy target", breaks: promise.NothingIsSilent, says: "of being down", in: []theme{outage}, reply: func(r *reply) {
+	{name: "there always seems to be a healthy target", first: 44, breaks: promise.NothingIsSilent, says: "of being down", in: []theme{outage}, reply: func(r *reply) {
 		if out, ok := r.output.(*elb.DescribeTargetHealthOutput); ok {
 			out.TargetHealthDescriptions = append(out.TargetHealthDescriptions, healthyStranger)
 		}
 	}},
-	{name: "health that can't be read is taken to be good", breaks: promise.NothingIsSilent, says: "can't be read", in: []theme{outage}, reply: func(r *reply) {
+	{name: "health that can't be read is taken to be good", first: 144, breaks: promise.NothingIsSilent, says: "can't be read", in: []theme{outage}, reply: func(r *reply) {
 		if in, ok := r.input.(*elb.DescribeTargetHealthInput); ok && r.err == nil {
 			lastHealth.Store(*in.TargetGroupArn, r.output)
 		} else if ok {
@@ -136,20 +138,20 @@ var deliberateBreaks = []deliberateBreak{
 			}
 		}
 	}},
-	misreadSpec(deliberateBreak{name: "a hung node pages late", breaks: promise.NothingIsSilent, says: "being unhealthy", in: []theme{outage}},
+	misreadSpec(deliberateBreak{name: "a hung node pages late", first: 69, breaks: promise.NothingIsSilent, says: "being unhealthy", in: []theme{outage}},
 		`"launchTimeout":`, `"launchTimeout":3`),
-	{name: "the floor is always 0", breaks: promise.BadChangeStops, says: "floor", in: []theme{badImage, goodRoll}, reply: setDesiredCapacity(1)},
-	{name: "the floor is never met", breaks: promise.BadChangeStops, says: "is stuck", in: []theme{goodRoll}, reply: setDesiredCapacity(15)},
-	{name: "refreshes are not seen", breaks: promise.BadChangeStops, says: "let a refresh go on", in: []theme{badImage}, reply: func(r *reply) {
+	{name: "the floor is always 0", first: 41, breaks: promise.BadChangeStops, says: "floor", in: []theme{badImage, goodRoll}, reply: setDesiredCapacity(1)},
+	{name: "the floor is never met", first: 13, breaks: promise.BadChangeStops, says: "is stuck", in: []theme{goodRoll}, reply: setDesiredCapacity(15)},
+	{name: "refreshes are not seen", first: 16, breaks: promise.BadChangeStops, says: "let a refresh go on", in: []theme{badImage}, reply: func(r *reply) {
 		if out, ok := r.output.(*autoscaling.DescribeInstanceRefreshesOutput); ok {
 			out.InstanceRefreshes = nil
 		}
 	}},
-	misreadSpec(deliberateBreak{name: "a stalled roll pages late", breaks: promise.BadChangeStops, says: "a roll stalled", in: []theme{badImage}},
+	misreadSpec(deliberateBreak{name: "a stalled roll pages late", first: 67, breaks: promise.BadChangeStops, says: "a roll stalled", in: []theme{badImage}},
 		`"launchTimeout":240`, `"launchTimeout":2400 `),
-	{name: "every edit passes for approved", breaks: promise.BadChangeStops, says: "no approval", in: []theme{slip}, reply: approveEverything()},
-	{name: "every edit passes for approved, and clients notice", breaks: promise.NoFailedConnection, says: "does not admit the client", in: []theme{edits}, reply: approveEverything()},
-	{name: "every edit is held", breaks: promise.EventsAreHints, says: "has not been accepted", in: []theme{churn, edits}, reply: holdEverything},
+	{name: "every edit passes for approved", first: 93, breaks: promise.BadChangeStops, says: "no approval", in: []theme{slip}, reply: approveEverything()},
+	{name: "every edit passes for approved, and clients notice", first: 10, breaks: promise.NoFailedConnection, says: "does not admit the client", in: []theme{edits}, reply: approveEverything()},
+	{name: "every edit is held", first: 36, breaks: promise.EventsAreHints, says: "has not been accepted", in: []theme{churn, edits}, reply: holdEverything},
 	{name: "a check passes for an eviction", breaks: promise.BadChangeStops, says: "still has one of etcd's", in: []theme{etcdSteps}, reply: func(r *reply) {
 		if out, ok := r.output.(*ssm.ListCommandInvocationsOutput); ok {
 			for i, c := range out.CommandInvocations {
@@ -157,7 +159,7 @@ var deliberateBreaks = []deliberateBreak{
 			}
 		}
 	}},
-	{name: "a repair ends the wrong node", breaks: promise.BadChangeStops, says: "which is healthy", plot: rollBesideNodesThatHang, reply: swapHealth},
+	{name: "a repair ends the wrong node", first: 8, breaks: promise.BadChangeStops, says: "which is healthy", plot: rollBesideNodesThatHang, reply: swapHealth},
 	{name: "the last repair is forgotten", breaks: promise.BadChangeStops, says: "within the hour", plot: rollBesideNodesThatHang, request: func(input any) {
 		if in, ok := input.(*ssm.PutParameterInput); ok {
 			in.Value = new(strings.Replace(*in.Value, `"lastRepair"`, `"forgotten"`, 1))
@@ -334,7 +336,8 @@ func TestEachPromiseCatchesADeliberateBreak(t *testing.T) {
 			if plot == nil {
 				plot = (*story).playTheme
 			}
-			for seed := uint64(1); seed <= usualSeeds; seed++ {
+			for try := range uint64(usualSeeds) {
+				seed := (max(f.first, 1)-1+try)%usualSeeds + 1
 				if len(f.in) > 0 && !slices.Contains(f.in, themeOf(seed)) {
 					continue
 				}
