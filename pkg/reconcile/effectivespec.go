@@ -64,8 +64,11 @@ func (r *clusterState) nothingStored() bool {
 // alreadyFinished reports whether the cluster was released or torn down, and its spec has not been stored since.
 // A late event must not start on it again: after a failed read, it would put the hooks back.
 func (r *clusterState) alreadyFinished() bool {
+	if r.parametersErr != nil || r.accepted.Text+r.ledgerText != "" {
+		return false
+	}
 	last := r.lastStatus()
-	return r.parametersErr == nil && last.Finished && r.accepted.Text+r.ledgerText == "" && !r.source.Modified.After(last.Seen.Modified)
+	return last.Finished && !r.source.Modified.After(last.Seen.Modified)
 }
 
 // specLost reports whether a spec was once accepted, and can no longer be followed.
