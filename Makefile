@@ -44,7 +44,7 @@ lint: .tools/lint/installed ## Run gofmt, go vet, golangci-lint and shellcheck
 	@files=$$(gofmt -l *.go */) && test -z "$$files" || { echo "not formatted: $$files"; exit 1; }
 	go vet -tags e2e ./...
 	.tools/lint/bin/golangci-lint run
-	.tools/lint/bin/shellcheck infra/*.sh docs/examples/terraform/*.sh test/e2e/kubeadm/testdata/*
+	.tools/lint/bin/shellcheck infra/*.sh docs/examples/terraform/*.sh test/e2e/k3s/testdata/* test/e2e/kubeadm/testdata/*
 
 # CI sets FAIRLEAD_IAM_DECISIONS to a folder for make test too, so that the stories run only once.
 iam: $(IAM)/node_modules ## Have an evaluator that others wrote replay the stories' IAM requests

@@ -21,10 +21,11 @@ case $addresses in '' | *[!0-9a-f.:,]*) fail "'$addresses' is not a list of IP a
 : "${DATA_DIR:=/var/lib/rancher/$program}"
 : "${ADMIN_KUBECONFIG:=/etc/rancher/$program/$program.yaml}"
 : "${OWN_ADDRESSES:=$(ip -o address | sed 's|.*inet6\{0,1\} \([^/ ]*\).*|\1|' | tr '\n' ,)}"
-: "${REMOVAL_SECONDS:=30}"
+: "${MASKS:=/run/systemd/system.control}"
+: "${REMOVAL_SECONDS:=30}" "${JOIN_SECONDS:=60}"
 case $program in
-k3s) : "${KUBECTL:=k3s kubectl}" ;;
-rke2) : "${KUBECTL:=$DATA_DIR/bin/kubectl}" ;;
+k3s) : "${KUBECTL:=k3s kubectl}" "${UNIT:=k3s.service}" ;;
+rke2) : "${KUBECTL:=$DATA_DIR/bin/kubectl}" "${UNIT:=rke2-server.service}" ;;
 *) fail "'$program' is neither k3s nor rke2" ;;
 esac
 # The SSM agent's PATH may lack the folders that k3s installs to.
@@ -138,8 +139,23 @@ evict() {
 	not_yet "$program kept the member of $instance"
 }
 
-# Stopping the service would stop etcd too, whose vote may be needed until the eviction.
-leave() { finish "$program has no way to stop the API server alone"; }
+# mask UNIT stops a unit until the next boot. systemctl mask --runtime would have no effect on one whose file is in /etc.
+mask() { mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$1" && systemctl daemon-reload && systemctl stop "$1"; }
+
+# leave only keeps a new server from joining after its eviction. To stop one that has joined would stop etcd too, whose vote may be needed.
+leave() {
+	end=$(($(date +%s) + JOIN_SECONDS))
+	# evict finds a member by its Node, which shows it only some time after etcd has started.
+	until (look && [ -n "$member" ]) >/dev/null; do
+		if [ ! -d "$DATA_DIR/server/db/etcd/member" ]; then
+			mask "$UNIT" || fail "$UNIT could not be masked"
+			finish "$instance had not joined, and $UNIT is masked"
+		fi
+		[ "$(date +%s)" -lt "$end" ] || not_yet "$instance has etcd's data, and no Node shows its member"
+		sleep 1
+	done
+	finish "$program has no way to stop the API server alone"
+}
 
 if runs_no_etcd; then finish 'etcd: none'; fi
 

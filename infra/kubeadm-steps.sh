@@ -17,6 +17,7 @@ set -euf
 : "${API_MANIFEST:=/etc/kubernetes/manifests/kube-apiserver.yaml}"
 : "${API_MANIFEST_STOPPED:=/etc/kubernetes/kube-apiserver.stopped.yaml}"
 : "${API_PORT:=6443}"
+: "${MASKS:=/run/systemd/system.control}"
 
 finish() { echo "$*"; exit 0; }
 not_yet() { echo "not yet: $*"; exit 75; }
@@ -115,13 +116,19 @@ check_removable() {
 	finish "$up of $voters other voting members are healthy"
 }
 
+# mask UNIT stops a unit until the next boot. systemctl mask --runtime would have no effect on one whose file is in /etc.
+mask() { mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$1" && systemctl daemon-reload && systemctl stop "$1"; }
+
 # leave never stops etcd: until it is evicted, its vote may be needed.
 leave() {
 	# The kubelet stops a static pod gracefully when its manifest goes.
 	[ ! -f "$API_MANIFEST" ] || mv "$API_MANIFEST" "$API_MANIFEST_STOPPED"
 	await_api_stopped
 	# A node that has yet to join must not do so after its eviction. With no kubelet its etcd never starts, and so gets no vote.
-	[ -f "$ETCD_MANIFEST" ] || systemctl mask --runtime --now kubelet || fail "the kubelet could not be masked"
+	if [ ! -f "$ETCD_MANIFEST" ]; then
+		mask kubelet.service || fail "the kubelet could not be masked"
+		finish "$instance had not joined, and its kubelet is masked"
+	fi
 	look
 	if [ "$member" = "$self" ] && [ "$(status "$ETCD_URL" | field leader)" = "$self" ]; then
 		count_others

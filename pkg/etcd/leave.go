@@ -10,8 +10,8 @@ import (
 	"github.com/fairlead/fairlead/pkg/steps"
 )
 
-// leaveWithin is how long a node is given to leave, counted from the check before. A hung node never does.
-const leaveWithin = steps.Longest + 30*time.Second
+// LeaveWithin is how long a node is given to leave. A hung node never does.
+const LeaveWithin = steps.Longest + 30*time.Second
 
 // MustEvict reports whether the node's member should go before the node does. A dead node's is evicted once it has terminated.
 func (c Cluster) MustEvict(n roster.Node) bool {
@@ -46,15 +46,27 @@ func (c Cluster) Remove(n roster.Node) Status {
 		return c.run(drained(steps.Leave), c.itself(n))
 	case !check.Done:
 		return c.afterTerminated(drained(steps.Check))
-	case c.canRun(n) && c.Now.Sub(check.FirstDone) < leaveWithin:
+	case c.canRun(n) && c.Now.Sub(check.FirstDone) < LeaveWithin:
 		return c.run(drained(steps.Leave), c.itself(n))
 	}
 	return c.afterTerminated(drained(steps.Evict))
 }
 
+// KeepOut runs leave on a node that may yet join the other members, even one that is only starting. tried is as for Evict.
+func (c Cluster) KeepOut(n roster.Node) (_ Status, tried bool) {
+	starting := c.StepsRun() && n.Power == snapshot.Starting && n.Lifecycle.Terminating() && c.any(Voting)
+	if !starting && !c.MustEvict(n) || !c.HasOtherMember(n) || c.unavailable() != "" {
+		return Status{}, false
+	}
+	return c.try(steps.Step{Action: steps.Leave, State: steps.Drained, Node: n.ID}, c.itself(n))
+}
+
 // Evict goes straight to the eviction, for a node that is not waited for. tried means that a try has ended, or that none can be made.
 func (c Cluster) Evict(n roster.Node) (_ Status, tried bool) {
-	step, runners := eviction(n.ID, steps.Drained), c.otherVoters(n.ID)
+	return c.try(eviction(n.ID, steps.Drained), c.otherVoters(n.ID))
+}
+
+func (c Cluster) try(step steps.Step, runners []string) (_ Status, tried bool) {
 	progress := c.progress(step)
 	return c.run(step, runners), progress.Tries > 0 && !progress.Running || c.unavailable() != "" || c.Snapshot.Commands.OK && len(runners) == 0
 }

@@ -6,6 +6,7 @@
 //	it has drained                          check  another member
 //	then                                    leave  the node, once
 //	then                                    evict  another member
+//	a new node ends before it has served    leave  the node, and then evict
 //	a node has terminated                   evict  another member, ahead of the others
 //
 // Run Command's history says how far a step has got, so each look reads that and sends the step that is due.

@@ -62,37 +62,39 @@ func TestANodeWhoseMemberIsEvictedWaitsForNothingMore(t *testing.T) {
 	})
 }
 
-func TestANewNodeIsNotEvictedWhileItMayYetJoinAnEtcdOfOne(t *testing.T) {
-	// b is the cluster, and d was terminated as it launched.
-	cancelled := func(members int, wait time.Duration, done ...steps.Action) func(*nodestory.World) {
+func TestANewNodeIsKeptOutOfEtcdBeforeItIsEvicted(t *testing.T) {
+	// d was terminated as it launched.
+	cancelled := func(wait time.Duration, then func(*nodestory.World)) func(*nodestory.World) {
 		return func(w *nodestory.World) {
 			w.WithSteps()
-			if members == 1 {
-				for _, id := range []string{"a", "c"} {
-					delete(w.Group("cp").Members, id)
-					w.Target("api", id, "")
-				}
-				w.Group("cp").Desired, w.Ledger.Steps.Nodes = 1, w.Ledger.Steps.Nodes[1:2]
-			}
 			d := w.Node("cp", "d", "Pending:Wait")
 			d.Launched = w.Now
 			maps.Copy(d.Tags, nodestory.Consent())
 			w.Snapshot.Commands.Online = append(w.Snapshot.Commands.Online, "d")
-			w.After(time.Second)
-			w.Terminating("d")
 			w.After(wait)
-			for _, action := range done {
-				w.Ran(action, steps.Drained, "d", steps.Done)
-			}
+			w.Terminating("d")
+			w.After(time.Second)
+			then(w)
+			w.After(20 * time.Second)
 		}
 	}
-	const held = "heartbeat terminate d"
+	left := func(outcome steps.Outcome) func(*nodestory.World) {
+		return func(w *nodestory.World) { w.Ran(steps.Leave, steps.Drained, "d", outcome) }
+	}
+	nothing := func(*nodestory.World) {}
+	noAgent := func(w *nodestory.World) { w.Snapshot.Commands.Online = []string{"a", "b", "c"} }
+	const held, leave, evict = "heartbeat terminate d", "; run-step d leave (drained) on d", "run-step d evict (drained) on b"
 	nodestory.Tell(t, []nodestory.Story{
-		{"it is held while it boots", cancelled(1, time.Minute), held},
-		{"then it is stopped from joining", cancelled(1, 8*time.Minute, steps.Check), held + "; run-step d leave (drained) on d"},
-		{"and only then evicted", cancelled(1, 8*time.Minute, steps.Check, steps.Leave), held + "; run-step d evict (drained) on b"},
-		{"and released", cancelled(1, 8*time.Minute, steps.Evict), "release terminate d"},
-		{"three members can do without it, so it is evicted at once", cancelled(3, time.Minute), "run-step d evict (drained) on b"},
+		{"it runs leave at once", cancelled(time.Minute, nothing), held + leave},
+		{"and only then is evicted", cancelled(time.Minute, left(steps.Done)), evict},
+		{"while it boots, leave is tried again", cancelled(time.Minute, left(steps.Failed)), held + leave + ", try 2"},
+		{"and its agent is waited for", cancelled(time.Minute, noAgent), held},
+		{"even before it runs", cancelled(time.Second, func(w *nodestory.World) {
+			w.Node("cp", "d", "Terminating:Wait").Power = snapshot.Starting
+		}), held},
+		{"after launchTimeout it gets one try", cancelled(9*time.Minute, nothing), held + leave},
+		{"and no second", cancelled(9*time.Minute, left(steps.Failed)), evict},
+		{"and none without an agent", cancelled(9*time.Minute, noAgent), evict},
 	})
 }
 

@@ -3,6 +3,7 @@ package node
 import (
 	"slices"
 
+	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/plan"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 )
@@ -13,6 +14,9 @@ func (l *look) leavingEtcd(n *node) decision {
 		return l.waitingForTurn(n)
 	}
 	hook, _ := l.terminateHook(n)
+	if d, waits := l.awaitKeptOut(n, hook); waits {
+		return d
+	}
 	d, waits, evicted := l.awaitEviction(n, hook)
 	if !waits && !evicted {
 		d, waits = l.awaitLastCopy(n, hook)
@@ -34,11 +38,8 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 	if !l.etcd.MustEvict(n.Node) || !l.etcd.HasOtherMember(n.Node) || n.InAPI(snapshot.Healthy) {
 		return decision{}, false, false
 	}
-	if until := n.Launched.Add(l.overdueAfter()); l.mayYetJoin(n) && l.Now.Before(until) {
-		return holding(hook, hold{waitsFor: Boot, text: "it to finish booting, since it may yet join etcd", until: until, letExpire: !l.canStore()}), true, false
-	}
 	step, until := l.etcd.Remove(n.Node), l.evictionEnd(n.record.TerminateHook.Since, n.record.Since)
-	if !l.needsTurn(n) && !l.mayYetJoin(n) {
+	if !l.needsTurn(n) {
 		var tried bool
 		step, tried = l.etcd.Evict(n.Node)
 		if l.oneTryWillDo(n) {
@@ -59,10 +60,20 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 	return d, true, false
 }
 
-// mayYetJoin is for a new node beside etcd's only member. If it joined just after its eviction, its end would take the quorum.
-// So it is given the time to boot, and then the step leave, after which it can't join.
-func (l *look) mayYetJoin(n *node) bool {
-	return n.record.Served != HasServed && len(l.otherVoters(n)) == 1 && !n.Forced() && !n.SpotNotice
+// awaitKeptOut has a new node run the step leave, after which it can't join etcd. It could otherwise do so between its eviction and its end,
+// which someone else's hook can put off, and then take the quorum with it. While it may be booting, the step is tried until it succeeds.
+func (l *look) awaitKeptOut(n *node, hook plan.LifecycleAction) (d decision, waits bool) {
+	booted := n.Launched.Add(l.overdueAfter())
+	until := later(booted, n.record.Since.Add(etcd.LeaveWithin))
+	if n.record.Served == HasServed || n.Forced() || n.SpotNotice || !l.Now.Before(until) {
+		return d, false
+	}
+	step, tried := l.etcd.KeepOut(n.Node)
+	// A node that needs a turn gets its one try after etcd's check.
+	if step.Done() || !l.Now.Before(booted) && (tried || l.needsTurn(n)) {
+		return d, false
+	}
+	return stepping(step).and(holding(hook, hold{waitsFor: EtcdLeave, text: step.WaitsFor, until: until, lookAgain: slowLook, letExpire: !l.canStore()})), true
 }
 
 // oneTryWillDo reports whether a node that needs no turn may go even if its eviction fails. One that never served

@@ -31,11 +31,6 @@ func (l *look) quorumNeeds(n *node) bool {
 	return up <= members/2
 }
 
-// otherVoters have passed their checks, and have not been evicted.
-func (l *look) otherVoters(n *node) []*node {
-	return l.where(func(other *node) bool { return other.ID != n.ID && other.record.Member.State == etcd.Voting })
-}
-
 // mayBeMember also covers a distribution that manages etcd itself, and so has no steps to tell.
 func (l *look) mayBeMember(n *node) bool {
 	if l.Steps.On() {

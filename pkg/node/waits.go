@@ -22,7 +22,7 @@ import (
 //	                Deregistration  drainMustStart, then a drain  launchTimeout   heartbeats stop, and the hook times out
 //	                Drain           drain and drainSlack                          the same
 //	LeavingEtcd     Floor           the same
-//	                Boot            launchTimeout after its launch                it is evicted
+//	                EtcdLeave       if it is new: launchTimeout from its launch   it is evicted
 //	                EtcdCheck, EtcdLeave, Eviction
 //	                                evictionEnd                   stepPagesAfter  it goes with its member*
 //	                Eviction        oneEvictionTry, if the node needs no turn     it goes, and is evicted once it has ended
@@ -43,7 +43,6 @@ const (
 	EtcdCheck      WaitFor = "etcd-check"
 	Deregistration WaitFor = "deregistration" // a read or a write that keeps failing
 	Drain          WaitFor = "drain"
-	Boot           WaitFor = "boot" // its boot, in which it could still join an etcd of one
 	EtcdLeave      WaitFor = "etcd-leave"
 	Eviction       WaitFor = "eviction"
 	Snapshots      WaitFor = "snapshots" // EBS snapshots of its volumes

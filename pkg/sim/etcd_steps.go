@@ -19,6 +19,9 @@ func (w *World) runStep(i *instance, parameters map[string]string) (exit int, ou
 	if action == "leave" {
 		i.etcd.apiStopped = true
 		w.updateTargetsOf(i)
+		if own == nil {
+			return 0, about + " had not joined\n"
+		}
 	}
 	if c == nil || !slices.Contains(c.members, own) || !own.up() || !c.past.Quorum {
 		return notYet, "not yet: etcd on this node is not healthy\n"

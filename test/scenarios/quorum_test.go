@@ -250,6 +250,36 @@ func TestAnotherTerminateHookIsNamed(t *testing.T) {
 	})
 }
 
+// The new nodes have no member to evict when they begin to terminate, and the other hook gives them the time to join.
+func TestNewNodesBehindAnotherHookCannotOutvoteTheRest(t *testing.T) {
+	for name, c := range map[string]struct{ size, extra, retired int }{
+		"three become six, and three again":        {3, 3, 0},
+		"two become four, and two again":           {2, 2, 0},
+		"two become three, and then one":           {2, 1, 1},
+		"three become five, and then two, at once": {3, 2, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, 1, func(r *rig.Rig) {
+				slow := rig.EtcdNode()
+				slow.Boot = 4 * time.Minute
+				old := r.AddGroup(sim.Group{Name: rig.Group, Size: c.size, Tags: rig.Consent(), Node: slow, Hooks: []sim.Hook{{Name: "drain-pods", Terminate: true, Heartbeat: 900}}})
+				r.Boot(quickSteps)
+				r.Scale(rig.Group, c.size+c.extra)
+				r.MustAwait(time.Minute, "the new nodes to launch", func() bool { return len(r.Members(rig.Group, "Pending:Wait")) == c.extra })
+				time.Sleep(30 * time.Second)
+				for _, n := range r.Members(rig.Group, "Pending:Wait") {
+					r.Retire(n.ID)
+				}
+				for _, id := range old[:c.retired] {
+					r.Retire(id)
+				}
+				expectEtcdWhole(r)
+				expectMembers(r, c.size-c.retired)
+			}, quickBalancers)
+		})
+	}
+}
+
 func TestWhereStepsCannotRunARollStopsAndPages(t *testing.T) {
 	for name, c := range map[string]struct {
 		node sim.Node

@@ -6,6 +6,7 @@ package k3s_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -101,7 +102,8 @@ func (c k3sCluster) start(action, state, about string, removalSeconds int) func(
 	parameters := strings.NewReplacer("{{ Action }}", action, "{{ InstanceId }}", "i-0123456789abcdef0", "{{ State }}", state, "{{ Addresses }}", about)
 	cmd := exec.CommandContext(c.t.Context(), "sh", "-c", parameters.Replace(strings.Join(document.MainSteps[0].Inputs.RunCommand, "\n")))
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + c.dir, "KUBECTL=kubectl", "ADMIN_KUBECONFIG=" + filepath.Join(c.dir, "kubeconfig"),
+		"PATH=" + rig.Must(filepath.Abs("testdata")) + ":" + os.Getenv("PATH"), "MASKS=" + c.dataDir + "/run/systemd/system.control", "JOIN_SECONDS=1",
+		"HOME=" + c.dir, "KUBECTL=kubectl", "ADMIN_KUBECONFIG=" + filepath.Join(c.dir, "kubeconfig"),
 		"DATA_DIR=" + c.dataDir, "OWN_ADDRESSES=127.0.0.1," + hostA, fmt.Sprint("REMOVAL_SECONDS=", removalSeconds),
 	}
 	var output strings.Builder
@@ -120,6 +122,19 @@ func (c k3sCluster) start(action, state, about string, removalSeconds int) func(
 func (c k3sCluster) expect(action, state, about string, exit int, text string) {
 	c.t.Helper()
 	c.start(action, state, about, 1)(exit, text)
+}
+
+// stateOf installs a unit in /etc, as k3s's installer does, and asks the real systemctl about it, with dataDir as the root.
+func (c k3sCluster) stateOf(unit string) string {
+	units := filepath.Join(c.dataDir, "etc/systemd/system")
+	if err := errors.Join(os.MkdirAll(units, 0o700), os.WriteFile(filepath.Join(units, unit), []byte("[Service]\nExecStart=/bin/true\n"), 0o600)); err != nil {
+		c.t.Fatal(err)
+	}
+	state, err := exec.CommandContext(c.t.Context(), "systemctl", "--root", c.dataDir, "is-enabled", unit).Output()
+	if len(state) == 0 { // it exits 1 for a masked unit
+		c.t.Fatal(err)
+	}
+	return strings.TrimSpace(string(state))
 }
 
 // expectEviction does what k3s's member controller does, once the script has asked for it.
@@ -193,6 +208,21 @@ func TestTheScriptForK3sAndRKE2(t *testing.T) {
 		c.expectEviction("terminated", hostD, "d")
 		c.setNodes(c.server("a", hostA, voter, "True"), c.server("new", hostD, voter, "True"), c.server("old", hostD, voter, "Unknown"))
 		c.expectEviction("replaced", hostD, "old")
+	})
+	t.Run("only a server that has yet to join is masked", func(t *testing.T) {
+		for program, unit := range map[string]string{"k3s": "k3s.service", "rke2": "rke2-server.service"} {
+			joined, joining, fresh := on(t, program), on(t, program, "tls", "db/etcd/member"), on(t, program)
+			joined.setNodes(joined.server("a", hostA, voter, "True")) // its DATA_DIR is wrong
+			joined.expect("leave", "drained", hostA, done, "no way to stop")
+			joined.setNodes(joined.server("b", hostB, voter, "True"))
+			joining.expect("leave", "drained", hostA, notYet, "no Node shows its member")
+			fresh.expect("leave", "drained", hostA, done, "systemctl daemon-reload\nsystemctl stop "+unit+"\n")
+			for c, want := range map[k3sCluster]string{joined: "static", joining: "static", fresh: "masked-runtime"} {
+				if got := c.stateOf(unit); got != want {
+					t.Errorf("%s is %s, want %s", unit, got, want)
+				}
+			}
+		}
 	})
 	t.Run("a server that is joining is not taken for one with no etcd", func(t *testing.T) {
 		c := on(t, "k3s", "tls", "db/etcd")

@@ -83,6 +83,6 @@ func evictByHand(cluster *cluster, nodes []*machine) {
 	startKubelet := func() int { exit, _ := leader.shell("systemctl start kubelet"); return exit }
 	cluster.same("how the kubelet's start ends on a node that had joined", done, startKubelet())
 	leader.shell("rm /etc/kubernetes/manifests/etcd.yaml")
-	leader.step("leave", "drained", leader.address, notYet, "is not healthy")
+	leader.step("leave", "drained", leader.address, done, "its kubelet is masked")
 	cluster.same("how it ends on one that had not", failed, startKubelet())
 }

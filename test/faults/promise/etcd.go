@@ -1,7 +1,6 @@
 package promise
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -200,14 +199,6 @@ func (c *Checker) wasEvicted(n *node) bool {
 
 // holdsNoLiveCopy reports whether a node is down in an etcd that has its quorum. No node can join until its member has gone.
 func (c *Checker) holdsNoLiveCopy(n *node) bool { return n.Sick && c.etcd.Quorum }
-
-// mayYetJoin reports whether a new node is rightly held until it has booted, because etcd has only one other member that is a node and has served.
-func (c *Checker) mayYetJoin(n *node) bool {
-	others := slices.DeleteFunc(slices.Clone(c.etcd.Members), func(m sim.EtcdMember) bool {
-		return m.Instance == n.ID || !c.nodes[m.Instance].selected || time.Since(cmp.Or(c.nodes[m.Instance].firstHealthy, time.Now())) < maxFactAge
-	})
-	return c.etcdName != "" && len(others) <= 1 && time.Since(n.Launched) < seconds(c.spec().Nodes.LaunchTimeout)
-}
 
 // stepsAtWork reports whether a node may rightly be held for a step: one is running or has just ended, or a finding says why none can.
 func (c *Checker) stepsAtWork() bool {

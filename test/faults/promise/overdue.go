@@ -93,7 +93,7 @@ func (c *Checker) owedHooks() (owed []string) {
 		unproven := slices.ContainsFunc(c.pools, func(p pool) bool { return p.state(n) != "healthy" && hasHealthyTarget(p.TargetGroup) })
 		if h.Hook == terminateHook && !listed && (n.dead() || !n.wasInService && n.firstHealthy.IsZero() || c.floorSurelyMet(n)) ||
 			h.Hook == launchHook && !unproven && (c.lastRefresh(h.Group).ID == "" || c.healthyEverywhere(n)) {
-			if !c.stepsAtWork() && !c.mayYetJoin(n) {
+			if !c.stepsAtWork() {
 				owed = append(owed, fmt.Sprintf("%s holds %s for no reason", h.Hook, n.ID))
 			}
 		}
