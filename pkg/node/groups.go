@@ -136,7 +136,13 @@ func (l *look) needsHooks(g snapshot.Group, handedOver bool) string {
 // otherTerminateHooks names the hooks that wait beside Fairlead's. AWS gives a group's hooks no order.
 func (l *look) otherTerminateHooks(g snapshot.Group) (findings []finding.Finding) {
 	for _, hook := range g.Hooks.Value {
-		if hook.Transition == snapshot.Terminate && hook.Name != l.Cluster.Deployment.TerminateHook() && l.hasEtcdMember(g) {
+		switch {
+		case hook.Transition != snapshot.Terminate || hook.Name == l.Cluster.Deployment.TerminateHook():
+		case hook.DefaultResult == "ABANDON" && !g.Retains:
+			findings = append(findings, finding.New(finding.OtherHook, g.Resource(),
+				"if its terminate hook %q times out, after %s, AWS ends the node at once, though it may still serve and etcd may need it", hook.Name, hook.Timeout).
+				WithRemedy("give that hook the default result CONTINUE, which lets Fairlead's hook finish"))
+		case l.hasEtcdMember(g):
 			findings = append(findings, finding.New(finding.OtherHook, g.Resource(),
 				"its terminate hook %q waits side by side with Fairlead's, so a node's API server and etcd member may stop before that hook's work is done", hook.Name))
 		}
