@@ -139,22 +139,22 @@ evict() {
 	not_yet "$program kept the member of $instance"
 }
 
-# mask UNIT stops a unit until the next boot. systemctl mask --runtime would have no effect on one whose file is in /etc.
-mask() { mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$1" && systemctl daemon-reload && systemctl stop "$1"; }
-
-# leave only keeps a new server from joining after its eviction. To stop one that has joined would stop etcd too, whose vote may be needed.
+# leave masks the service until the next boot, since a server that starts after its eviction joins again. It stops only one that has
+# yet to join: that stops etcd too, whose vote may be needed.
 leave() {
+	# systemctl mask --runtime would have no effect on a unit whose file is in /etc.
+	{ mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$UNIT" && systemctl daemon-reload; } || fail "$UNIT could not be masked"
 	end=$(($(date +%s) + JOIN_SECONDS))
 	# evict finds a member by its Node, which shows it only some time after etcd has started.
 	until (look && [ -n "$member" ]) >/dev/null; do
 		if [ ! -d "$DATA_DIR/server/db/etcd/member" ]; then
-			mask "$UNIT" || fail "$UNIT could not be masked"
-			finish "$instance had not joined, and $UNIT is masked"
+			systemctl stop "$UNIT" || fail "$UNIT could not be stopped"
+			finish "$instance had not joined, and $UNIT is stopped"
 		fi
 		[ "$(date +%s)" -lt "$end" ] || not_yet "$instance has etcd's data, and no Node shows its member"
 		sleep 1
 	done
-	finish "$program has no way to stop the API server alone"
+	finish "$UNIT is masked, and runs on: $program has no way to stop the API server alone"
 }
 
 if runs_no_etcd; then finish 'etcd: none'; fi

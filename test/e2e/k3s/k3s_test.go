@@ -209,17 +209,17 @@ func TestTheScriptForK3sAndRKE2(t *testing.T) {
 		c.setNodes(c.server("a", hostA, voter, "True"), c.server("new", hostD, voter, "True"), c.server("old", hostD, voter, "Unknown"))
 		c.expectEviction("replaced", hostD, "old")
 	})
-	t.Run("only a server that has yet to join is masked", func(t *testing.T) {
+	t.Run("leave masks every server, and stops only one that has yet to join", func(t *testing.T) {
 		for program, unit := range map[string]string{"k3s": "k3s.service", "rke2": "rke2-server.service"} {
 			joined, joining, fresh := on(t, program), on(t, program, "tls", "db/etcd/member"), on(t, program)
 			joined.setNodes(joined.server("a", hostA, voter, "True")) // its DATA_DIR is wrong
-			joined.expect("leave", "drained", hostA, done, "no way to stop")
+			joined.expect("leave", "drained", hostA, done, "systemctl daemon-reload\n"+unit+" is masked, and runs on")
 			joined.setNodes(joined.server("b", hostB, voter, "True"))
-			joining.expect("leave", "drained", hostA, notYet, "no Node shows its member")
+			joining.expect("leave", "drained", hostA, notYet, "systemctl daemon-reload\nnot yet: ")
 			fresh.expect("leave", "drained", hostA, done, "systemctl daemon-reload\nsystemctl stop "+unit+"\n")
-			for c, want := range map[k3sCluster]string{joined: "static", joining: "static", fresh: "masked-runtime"} {
-				if got := c.stateOf(unit); got != want {
-					t.Errorf("%s is %s, want %s", unit, got, want)
+			for _, c := range []k3sCluster{joined, joining, fresh} {
+				if got := c.stateOf(unit); got != "masked-runtime" {
+					t.Errorf("%s is %s", unit, got)
 				}
 			}
 		}

@@ -147,22 +147,22 @@ k3s-steps-fairlead:
             	not_yet "$program kept the member of $instance"
             }
 
-            # mask UNIT stops a unit until the next boot. systemctl mask --runtime would have no effect on one whose file is in /etc.
-            mask() { mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$1" && systemctl daemon-reload && systemctl stop "$1"; }
-
-            # leave only keeps a new server from joining after its eviction. To stop one that has joined would stop etcd too, whose vote may be needed.
+            # leave masks the service until the next boot, since a server that starts after its eviction joins again. It stops only one that has
+            # yet to join: that stops etcd too, whose vote may be needed.
             leave() {
+            	# systemctl mask --runtime would have no effect on a unit whose file is in /etc.
+            	{ mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$UNIT" && systemctl daemon-reload; } || fail "$UNIT could not be masked"
             	end=$(($(date +%s) + JOIN_SECONDS))
             	# evict finds a member by its Node, which shows it only some time after etcd has started.
             	until (look && [ -n "$member" ]) >/dev/null; do
             		if [ ! -d "$DATA_DIR/server/db/etcd/member" ]; then
-            			mask "$UNIT" || fail "$UNIT could not be masked"
-            			finish "$instance had not joined, and $UNIT is masked"
+            			systemctl stop "$UNIT" || fail "$UNIT could not be stopped"
+            			finish "$instance had not joined, and $UNIT is stopped"
             		fi
             		[ "$(date +%s)" -lt "$end" ] || not_yet "$instance has etcd's data, and no Node shows its member"
             		sleep 1
             	done
-            	finish "$program has no way to stop the API server alone"
+            	finish "$UNIT is masked, and runs on: $program has no way to stop the API server alone"
             }
 
             if runs_no_etcd; then finish 'etcd: none'; fi
@@ -335,7 +335,7 @@ kubeadm-steps-fairlead:
             	# The kubelet stops a static pod gracefully when its manifest goes.
             	[ ! -f "$API_MANIFEST" ] || mv "$API_MANIFEST" "$API_MANIFEST_STOPPED"
             	await_api_stopped
-            	# A node that has yet to join must not do so after its eviction. With no kubelet its etcd never starts, and so gets no vote.
+            	# A node that has yet to join must not do so after its eviction. With no kubelet its etcd never starts, and so stays a learner.
             	if [ ! -f "$ETCD_MANIFEST" ]; then
             		mask kubelet.service || fail "the kubelet could not be masked"
             		finish "$instance had not joined, and its kubelet is masked"
@@ -573,22 +573,22 @@ rke2-steps-fairlead:
             	not_yet "$program kept the member of $instance"
             }
 
-            # mask UNIT stops a unit until the next boot. systemctl mask --runtime would have no effect on one whose file is in /etc.
-            mask() { mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$1" && systemctl daemon-reload && systemctl stop "$1"; }
-
-            # leave only keeps a new server from joining after its eviction. To stop one that has joined would stop etcd too, whose vote may be needed.
+            # leave masks the service until the next boot, since a server that starts after its eviction joins again. It stops only one that has
+            # yet to join: that stops etcd too, whose vote may be needed.
             leave() {
+            	# systemctl mask --runtime would have no effect on a unit whose file is in /etc.
+            	{ mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$UNIT" && systemctl daemon-reload; } || fail "$UNIT could not be masked"
             	end=$(($(date +%s) + JOIN_SECONDS))
             	# evict finds a member by its Node, which shows it only some time after etcd has started.
             	until (look && [ -n "$member" ]) >/dev/null; do
             		if [ ! -d "$DATA_DIR/server/db/etcd/member" ]; then
-            			mask "$UNIT" || fail "$UNIT could not be masked"
-            			finish "$instance had not joined, and $UNIT is masked"
+            			systemctl stop "$UNIT" || fail "$UNIT could not be stopped"
+            			finish "$instance had not joined, and $UNIT is stopped"
             		fi
             		[ "$(date +%s)" -lt "$end" ] || not_yet "$instance has etcd's data, and no Node shows its member"
             		sleep 1
             	done
-            	finish "$program has no way to stop the API server alone"
+            	finish "$UNIT is masked, and runs on: $program has no way to stop the API server alone"
             }
 
             if runs_no_etcd; then finish 'etcd: none'; fi
