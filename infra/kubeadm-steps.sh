@@ -124,7 +124,7 @@ leave() {
 	# The kubelet stops a static pod gracefully when its manifest goes.
 	[ ! -f "$API_MANIFEST" ] || mv "$API_MANIFEST" "$API_MANIFEST_STOPPED"
 	await_api_stopped
-	# A node that has yet to join must not do so after its eviction. With no kubelet its etcd never starts, and so gets no vote.
+	# A node that has yet to join must not do so after its eviction. With no kubelet its etcd never starts, and so stays a learner.
 	if [ ! -f "$ETCD_MANIFEST" ]; then
 		mask kubelet.service || fail "the kubelet could not be masked"
 		finish "$instance had not joined, and its kubelet is masked"

@@ -43,8 +43,10 @@ func Document(in roster.Input) string {
 func (c Cluster) MayHaveMember(id string) bool {
 	m := c.ByNode[id]
 	unread := m.IsZero() && c.Spec.Nodes.Steps.On() && !c.Snapshot.Instances.OK // a member is recorded with its addresses
-	return (m.MayExist() || unread) && (m.State != Unchecked || c.any(Voting) || !c.any(NoEtcd))
+	return (m.MayExist() || unread) && (m.State != Unchecked || !c.runsElsewhere())
 }
+
+func (c Cluster) runsElsewhere() bool { return c.any(NoEtcd) && !c.any(Voting) }
 
 // HasNoMember reports whether a script has listed etcd's members since the node was first seen, and none of them at its addresses.
 func (c Cluster) HasNoMember(id string) bool {

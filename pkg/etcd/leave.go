@@ -52,10 +52,10 @@ func (c Cluster) Remove(n roster.Node) Status {
 	return c.afterTerminated(drained(steps.Evict))
 }
 
-// KeepOut runs leave on a node that may yet join the other members, even one that is only starting. tried is as for Evict.
+// KeepOut runs leave on a node that may yet join, even one that is only starting. tried is as for Evict.
 func (c Cluster) KeepOut(n roster.Node) (_ Status, tried bool) {
-	starting := c.StepsRun() && n.Power == snapshot.Starting && n.Lifecycle.Terminating() && c.any(Voting)
-	if !starting && !c.MustEvict(n) || !c.HasOtherMember(n) || c.unavailable() != "" {
+	starting := c.StepsRun() && n.Power == snapshot.Starting && n.Lifecycle.Terminating() && !c.runsElsewhere()
+	if !starting && !c.MustEvict(n) || c.unavailable() != "" {
 		return Status{}, false
 	}
 	return c.try(steps.Step{Action: steps.Leave, State: steps.Drained, Node: n.ID}, c.itself(n))

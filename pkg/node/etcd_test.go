@@ -243,5 +243,10 @@ func TestANewNodeThatJoinsEtcdBehindAnotherHookIsEvicted(t *testing.T) {
 	nodestory.Tell(t, []nodestory.Story{
 		{"it has joined since its eviction", released(true), "run-step d evict (drained) on a"},
 		{"it has not", released(false), ""},
+		{"its agent has come online since", func(w *nodestory.World) {
+			released(false)(w)
+			maps.Copy(w.Instance("d").Tags, nodestory.Consent())
+			w.Snapshot.Commands.Online = append(w.Snapshot.Commands.Online, "d")
+		}, "run-step d leave (drained) on d"},
 	})
 }

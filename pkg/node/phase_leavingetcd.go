@@ -2,6 +2,7 @@ package node
 
 import (
 	"slices"
+	"time"
 
 	"github.com/fairlead/fairlead/pkg/etcd"
 	"github.com/fairlead/fairlead/pkg/plan"
@@ -35,7 +36,7 @@ func (l *look) leavingEtcd(n *node) decision {
 // awaitEviction gives a decision only while the node waits.
 func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, waits, evicted bool) {
 	// The last member stays, and so does that of a node which is all that serves.
-	if !l.etcd.MustEvict(n.Node) || !l.etcd.HasOtherMember(n.Node) || n.InAPI(snapshot.Healthy) {
+	if !l.etcd.MustEvict(n.Node) || !l.mayHaveOtherMember(n) || n.InAPI(snapshot.Healthy) {
 		return decision{}, false, false
 	}
 	step, until := l.etcd.Remove(n.Node), l.evictionEnd(n.record.TerminateHook.Since, n.record.Since)
@@ -63,17 +64,25 @@ func (l *look) awaitEviction(n *node, hook plan.LifecycleAction) (_ decision, wa
 // awaitKeptOut has a new node run the step leave, after which it can't join etcd. It could otherwise do so between its eviction and its end,
 // which someone else's hook can put off, and then take the quorum with it. While it may be booting, the step is tried until it succeeds.
 func (l *look) awaitKeptOut(n *node, hook plan.LifecycleAction) (d decision, waits bool) {
-	booted := n.Launched.Add(l.overdueAfter())
-	until := later(booted, n.record.Since.Add(etcd.LeaveWithin))
-	if n.record.Served == HasServed || n.Forced() || n.SpotNotice || !l.Now.Before(until) {
+	until := later(l.bootEnd(n), n.record.Since.Add(etcd.LeaveWithin))
+	if n.record.Served == HasServed || n.Forced() || n.SpotNotice || !l.mayHaveOtherMember(n) || !l.Now.Before(until) {
 		return d, false
 	}
 	step, tried := l.etcd.KeepOut(n.Node)
 	// A node that needs a turn gets its one try after etcd's check.
-	if step.Done() || !l.Now.Before(booted) && (tried || l.needsTurn(n)) {
+	if step.Done() || !l.Now.Before(l.bootEnd(n)) && (tried || l.needsTurn(n)) {
 		return d, false
 	}
 	return stepping(step).and(holding(hook, hold{waitsFor: EtcdLeave, text: step.WaitsFor, until: until, lookAgain: slowLook, letExpire: !l.canStore()})), true
+}
+
+// bootEnd is until when a node that has not served is taken to be booting.
+func (l *look) bootEnd(n *node) time.Time { return n.Launched.Add(l.overdueAfter()) }
+
+// mayHaveOtherMember is also true in a cluster's first boot, in which nodes join etcd minutes before any is healthy and checked.
+func (l *look) mayHaveOtherMember(n *node) bool {
+	booting := n.record.Served != HasServed && l.Now.Before(l.bootEnd(n))
+	return l.etcd.HasOtherMember(n.Node) || booting && slices.ContainsFunc(l.nodes, (*node).surelyStaying)
 }
 
 // oneTryWillDo reports whether a node that needs no turn may go even if its eviction fails. One that never served

@@ -18,7 +18,10 @@ func (l *look) outOfService(n *node) decision {
 		// Only a node that has passed its check can evict a dead member, and this may be the last that could.
 		return d.and(stepping(l.etcd.CheckJoin(n.Node)))
 	case r.Phase == Released && r.Served == NeverServed && n.Lifecycle.Waits(snapshot.Terminate):
-		// Someone else's hook has given it the time to join etcd, and the checks for other evictions would count its vote.
+		// Someone else's hook gives it the time to join etcd, and the checks for other evictions would count its vote.
+		if leave, tried := l.etcd.KeepOut(n.Node); !tried && l.etcd.HasOtherMember(n.Node) {
+			d = d.and(stepping(leave))
+		}
 		return d.and(stepping(l.etcd.EvictIfListed(n.Node)))
 	}
 	return d

@@ -22,7 +22,7 @@ import (
 //	                Deregistration  drainMustStart, then a drain  launchTimeout   heartbeats stop, and the hook times out
 //	                Drain           drain and drainSlack                          the same
 //	LeavingEtcd     Floor           the same
-//	                EtcdLeave       if it is new: launchTimeout from its launch   it is evicted
+//	                EtcdLeave       if it is new: bootEnd, or else one try        it is evicted
 //	                EtcdCheck, EtcdLeave, Eviction
 //	                                evictionEnd                   stepPagesAfter  it goes with its member*
 //	                Eviction        oneEvictionTry, if the node needs no turn     it goes, and is evicted once it has ended

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -241,13 +242,35 @@ func TestKopsNodesGoOneAtATimeWhateverTheirNumber(t *testing.T) {
 }
 
 func TestAnotherTerminateHookIsNamed(t *testing.T) {
-	rig.Run(t, 1, func(r *rig.Rig) {
-		r.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: rig.EtcdNode(), Hooks: []sim.Hook{{Name: "drain-pods", Terminate: true, Heartbeat: 900}}})
-		r.Boot(rig.Minimal)
-		if f := r.Finding(finding.OtherHook); !strings.Contains(f.Cause, `"drain-pods"`) {
-			r.T.Errorf("the finding does not name the hook: %v", f)
+	for continues, says := range map[bool]string{true: `"drain-pods" waits side by side`, false: `"drain-pods" times out, after 15m0s, AWS ends the node at once`} {
+		rig.Run(t, 1, func(r *rig.Rig) {
+			r.AddGroup(sim.Group{Name: rig.Group, Size: 3, Tags: rig.Consent(), Node: rig.EtcdNode(), Hooks: []sim.Hook{{Name: "drain-pods", Terminate: true, Heartbeat: 900, Continue: continues}}})
+			r.Boot(rig.Minimal)
+			if f := r.Finding(finding.OtherHook); !strings.Contains(f.Cause, says) {
+				r.T.Errorf("the finding does not say %q: %v", says, f)
+			}
+		})
+	}
+}
+
+func TestAScaleInDuringTheFirstBootKeepsTheQuorum(t *testing.T) {
+	for _, hooks := range [][]sim.Hook{nil, {{Name: "drain-pods", Terminate: true, Heartbeat: 900, Continue: true}}} {
+		for _, after := range []time.Duration{15 * time.Second, time.Minute, 2 * time.Minute} {
+			t.Run(fmt.Sprint(len(hooks), " other hooks, after ", after), func(t *testing.T) {
+				rig.Run(t, 1, func(r *rig.Rig) {
+					n := rig.EtcdNode()
+					n.Boot = 2 * time.Minute
+					r.AddGroup(sim.Group{Name: rig.Group, Tags: rig.Consent(), Node: n, Hooks: hooks})
+					r.Put(rig.Minimal)
+					time.Sleep(6 * time.Minute)
+					r.Scale(rig.Group, 3)
+					time.Sleep(after)
+					r.Scale(rig.Group, 1)
+					expectEtcdWhole(r)
+				})
+			})
 		}
-	})
+	}
 }
 
 // The new nodes have no member to evict when they begin to terminate, and the other hook gives them the time to join.
