@@ -119,6 +119,7 @@ func instance(in ec2types.Instance) snapshot.Instance {
 		out.Power = snapshot.Running
 	default:
 		out.Power, out.Terminated = snapshot.NotRunning, in.State.Name == ec2types.InstanceStateNameTerminated
+		out.Stopped = in.State.Name == ec2types.InstanceStateNameStopped
 	}
 	return out
 }

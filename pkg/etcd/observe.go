@@ -136,7 +136,7 @@ func (c Cluster) unknownMembers(stranded []string) []string {
 	}
 	unknown := slices.DeleteFunc(slices.Concat(listed, stranded), func(address string) bool {
 		if holder, held := c.holderOf(address); held {
-			return !c.failsToJoin(holder.ID)
+			return !c.failsToJoin(holder.ID) && !c.stoppedOutside(holder)
 		}
 		for _, m := range c.ByNode {
 			if m.State != Spared && slices.Contains(m.Addresses, address) {
@@ -150,6 +150,12 @@ func (c Cluster) unknownMembers(stranded []string) []string {
 		return nil
 	}
 	return unknown[:min(len(unknown), mostTerminated)]
+}
+
+// stoppedOutside reports whether an instance is stopped and no longer a node, as once it has been detached. No group will end it, so its member stays.
+func (c Cluster) stoppedOutside(instance snapshot.Instance) bool {
+	_, isNode := c.Find(instance.ID)
+	return instance.Stopped && !isNode && c.Complete
 }
 
 // failsToJoin reports whether a node is long overdue to join etcd. A member at its address may then

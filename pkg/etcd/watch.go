@@ -39,6 +39,10 @@ func (c Cluster) unknownMember(address string) finding.Finding {
 	if !held {
 		return finding.New(finding.EtcdMemberUnknown, stepsField, "etcd has a member at %q, which is not the address of a node of the cluster", address)
 	}
+	if c.stoppedOutside(holder) {
+		return finding.New(finding.EtcdMemberUnknown, stepsField, "etcd has a member at %q, where %s is stopped and no longer a node of the cluster", address, holder.ID).
+			WithRemedy("start that instance, or remove the member with etcdctl member remove: while it is down, no node can join")
+	}
 	return finding.New(finding.EtcdMemberUnknown, stepsField,
 		"etcd has a member at %q, where %s has not turned healthy; it may be left from an earlier instance or root volume", address, holder.ID).
 		WithRemedy("if etcd refuses to let %s join, remove the member with etcdctl member remove; if the member answers, it is that node's and must stay", holder.ID)

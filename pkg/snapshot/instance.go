@@ -36,6 +36,8 @@ type Instance struct {
 	PublicIPv4 string
 	// Terminated means that it is NotRunning for good, and not stopped or still shutting down.
 	Terminated bool
+	// Stopped means that it stays NotRunning until someone starts it.
+	Stopped bool
 }
 
 // Resource is what findings and plans call the instance.

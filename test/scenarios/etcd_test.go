@@ -418,6 +418,18 @@ func TestTheMemberOfANodeThatDiedUnrecordedIsReported(t *testing.T) {
 	})
 }
 
+func TestTheMemberOfADetachedNodeThatIsStoppedIsReported(t *testing.T) {
+	etcdStory(t, 1, 3, func(r *rig.Rig, ids []string, _ *sim.Traffic) {
+		r.Detach(ids[0])
+		r.Stop(ids[0])
+		r.Scale(rig.Group, 3)
+		if f := r.Finding(finding.EtcdMemberUnknown); !strings.Contains(f.Cause, ids[0]+" is stopped") || !r.RemoveEtcdMember(rig.EtcdName, ids[0]) {
+			r.T.Fatalf("the finding is %v", f)
+		}
+		expectEtcdWhole(r)
+	})
+}
+
 func TestOnlyAGrantedDocumentRunsAndOnlyOnAnInstanceWithConsent(t *testing.T) {
 	rig.Run(t, 1, func(r *rig.Rig) {
 		offered, stranger := r.EtcdNodes(3)[0], r.AddInstance(sim.Instance{})

@@ -229,7 +229,7 @@ func (c *Checker) CheckEtcdWhole(group string) {
 }
 
 // RemoveReportedMembers does as a finding tells the operator, where the member is one that
-// Fairlead may not evict: its node is in a warm pool, has a new root volume, or died before any ledger had it.
+// Fairlead may not evict: its node is in a warm pool, is stopped outside the cluster, has a new root volume, or died before any ledger had it.
 func (c *Checker) RemoveReportedMembers() {
 	defer c.lock()()
 	if c.etcdName == "" {
@@ -240,7 +240,7 @@ func (c *Checker) RemoveReportedMembers() {
 		for _, m := range c.etcd.Members {
 			n, _ := c.world.Instance(m.Instance)
 			reported := f.Code == "etcd-member-unknown" && strings.Contains(f.Cause, `"`+m.Address+`"`)
-			if reported && !m.Up && (n.Lifecycle == "Warmed:Stopped" || c.nodes[n.ID].wasInWarmPool || m.DiskLost || !c.recorded[n.ID]) {
+			if reported && !m.Up && (n.Lifecycle == "Warmed:Stopped" || c.nodes[n.ID].wasInWarmPool || n.State == "stopped" && n.Group == "" || m.DiskLost || !c.recorded[n.ID]) {
 				c.world.RemoveEtcdMember(c.etcdName, n.ID)
 			}
 		}
