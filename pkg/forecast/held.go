@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fairlead/fairlead/pkg/reach"
+	"github.com/fairlead/fairlead/pkg/roster"
 	"github.com/fairlead/fairlead/pkg/snapshot"
 	"github.com/fairlead/fairlead/pkg/spec"
 )
@@ -93,7 +94,9 @@ func withoutIntent(s spec.Spec) spec.Spec {
 }
 
 // keepsWaysIn reports whether each port still admits some of today's clients, and the nodes still reach each of their own ports.
+// A node that is leaving stands for its successor. With no node at all, nothing shows that.
 func (w *watch) keepsWaysIn(after []route) bool {
+	nodes := without(w.Members.Roster().Nodes, func(n roster.Node) bool { return !n.Selected || !reach.Address(n.Instance, false).IsValid() })
 	for _, was := range w.before {
 		for _, now := range after {
 			kept := len(was.walk.Sources) == 0 || slices.ContainsFunc(was.walk.Sources, now.walk.Admits) || slices.ContainsFunc(now.walk.Sources, was.walk.Admits)
@@ -101,7 +104,7 @@ func (w *watch) keepsWaysIn(after []route) bool {
 				return false
 			}
 		}
-		for _, node := range w.Members.Roster().Staying() {
+		for _, node := range nodes {
 			for _, from := range w.rangesOf(node.Instance) {
 				admits := func(r route) bool { return r.TargetPort == was.TargetPort && r.admitsNode(node.Instance, from) }
 				samePort := func(r route) bool { return r.entrances[0] == was.entrances[0] && r.admitsNode(node.Instance, from) }
@@ -111,7 +114,7 @@ func (w *watch) keepsWaysIn(after []route) bool {
 			}
 		}
 	}
-	return true
+	return len(nodes) > 0
 }
 
 // rangesOf gives a node's address, and its subnet, in which its successor may get any address.

@@ -259,3 +259,21 @@ func TestAnEditOfTheWidestClusterIsJudged(t *testing.T) {
 		mustHold(r, listeners(30, "crossZone: false"), "and 25 more")
 	})
 }
+
+// The edit keeps some of today's sources, so only the nodes' own addresses show that it is a slip.
+func TestAnEditThatShutsOutTheNodesIsHeldWhileNoneIsStaying(t *testing.T) {
+	for name, leave := range map[string]func(*rig.Rig, string){
+		"the only node has a Spot notice": (*rig.Rig).Interrupt,
+		"there is no node":                func(r *rig.Rig, _ string) { r.Scale(rig.Group, 0); time.Sleep(15 * time.Minute) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig.Run(t, 1, func(r *rig.Rig) {
+				only := r.Nodes(1)[0]
+				r.Boot(minimalWith("", "allow: [vpc, 192.168.0.0/16]"))
+				leave(r, only)
+				time.Sleep(10 * time.Second)
+				mustHold(r, mistypedAllow, "10.0.0.0/16 is no longer admitted")
+			})
+		})
+	}
+}
