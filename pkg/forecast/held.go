@@ -63,7 +63,7 @@ func NeverHeld(previous *spec.Spec, next spec.Spec) bool {
 			}
 			before := was.LoadBalancers[i].Listeners[j].Allow
 			adds := slices.ContainsFunc(l.Allow, func(s spec.Source) bool { return !slices.Contains(before, s) })
-			if !adds && len(l.Allow) > 0 && namesNodesAsClients(next, l.TargetPort) {
+			if !adds && len(l.Allow) > 0 && namesNodesAsClients(next, l) {
 				b.Listeners[j].Allow = before
 			}
 		}
@@ -71,13 +71,18 @@ func NeverHeld(previous *spec.Spec, next spec.Spec) bool {
 	return reflect.DeepEqual(was, now)
 }
 
-// namesNodesAsClients reports whether some listener for a port of the nodes admits them, wherever in the VPC they are.
-func namesNodesAsClients(s spec.Spec, targetPort int32) bool {
+// namesNodesAsClients reports whether a listener, or one that can stand in for it, admits the nodes wherever in the VPC they are.
+func namesNodesAsClients(s spec.Spec, own spec.Listener) bool {
 	return slices.ContainsFunc(s.LoadBalancers, func(b spec.LoadBalancer) bool {
 		nodes := spec.Source{VPC: b.Scheme == spec.Internal, NATGateways: b.Scheme == spec.InternetFacing}
-		return slices.ContainsFunc(b.Listeners, func(l spec.Listener) bool { return l.TargetPort == targetPort && slices.Contains(l.Allow, nodes) })
+		return slices.ContainsFunc(b.Listeners, func(l spec.Listener) bool {
+			return l.TargetPort == own.TargetPort && standsIn(l.Protocol, own.Protocol) && slices.Contains(l.Allow, nodes)
+		})
 	})
 }
+
+// standsIn is false for a listener that ends TLS in place of one that passes it on: the nodes' client certificates would be lost.
+func standsIn(other, own spec.Protocol) bool { return other == spec.TCP || own != spec.TCP }
 
 // withoutIntent copies a spec, less the words that nobody types by mistake: state, narrow, delete and revert.
 // So an edit to a paused cluster is judged by what it will do once the pause ends.
@@ -106,7 +111,9 @@ func (w *watch) keepsWaysIn(after []route) bool {
 		}
 		for _, node := range nodes {
 			for _, from := range w.rangesOf(node.Instance) {
-				admits := func(r route) bool { return r.TargetPort == was.TargetPort && r.admitsNode(node.Instance, from) }
+				admits := func(r route) bool {
+					return r.TargetPort == was.TargetPort && standsIn(r.Protocol, was.Protocol) && r.admitsNode(node.Instance, from)
+				}
 				samePort := func(r route) bool { return r.entrances[0] == was.entrances[0] && r.admitsNode(node.Instance, from) }
 				if admits(was) && !slices.ContainsFunc(after, admits) && !slices.ContainsFunc(after, samePort) {
 					return false

@@ -263,8 +263,8 @@ func TestAnEditOfTheWidestClusterIsJudged(t *testing.T) {
 // The edit keeps some of today's sources, so only the nodes' own addresses show that it is a slip.
 func TestAnEditThatShutsOutTheNodesIsHeldWhileNoneIsStaying(t *testing.T) {
 	for name, leave := range map[string]func(*rig.Rig, string){
-		"the only node has a Spot notice": (*rig.Rig).Interrupt,
-		"there is no node":                func(r *rig.Rig, _ string) { r.Scale(rig.Group, 0); time.Sleep(15 * time.Minute) },
+		"the only node is being drained": func(r *rig.Rig, id string) { r.SetNode(id, func(n *sim.Node) { n.Tags[names.TagExclude] = "" }) },
+		"there is no node":               func(r *rig.Rig, _ string) { r.Scale(rig.Group, 0); time.Sleep(15 * time.Minute) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			rig.Run(t, 1, func(r *rig.Rig) {
@@ -276,4 +276,16 @@ func TestAnEditThatShutsOutTheNodesIsHeldWhileNoneIsStaying(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAListenerThatEndsTLSIsNoWayInForTheNodes(t *testing.T) {
+	const certificate = "arn:aws:acm:us-east-1:123456789012:certificate/11111111-2222-3333-4444-555555555555"
+	allowing := func(sources string) string {
+		return minimalWith("", "listeners: [{port: 6443, allow: ["+sources+"]}, {port: 8443, targetPort: 6443, protocol: TLS, allow: [vpc], certificate: '"+certificate+"'}]")
+	}
+	rig.Run(t, 1, func(r *rig.Rig) {
+		r.Nodes(3)
+		r.Boot(allowing("vpc, 192.168.0.0/16"))
+		mustHold(r, allowing("192.168.0.0/16"), "10.0.0.0/16 is no longer admitted")
+	})
 }
