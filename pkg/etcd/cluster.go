@@ -46,6 +46,7 @@ func (c Cluster) MayHaveMember(id string) bool {
 	return (m.MayExist() || unread) && (m.State != Unchecked || !c.runsElsewhere())
 }
 
+// runsElsewhere reports whether the checks have shown that etcd is not on the nodes.
 func (c Cluster) runsElsewhere() bool { return c.any(NoEtcd) && !c.any(Voting) }
 
 // HasNoMember reports whether a script has listed etcd's members since the node was first seen, and none of them at its addresses.

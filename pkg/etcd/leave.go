@@ -52,7 +52,8 @@ func (c Cluster) Remove(n roster.Node) Status {
 	return c.afterTerminated(drained(steps.Evict))
 }
 
-// KeepOut runs leave on a node that may yet join, even one that is only starting. tried is as for Evict.
+// KeepOut runs leave on a node that may yet join, even one that EC2 still shows as pending.
+// tried means that a try has ended, or that none can be made.
 func (c Cluster) KeepOut(n roster.Node) (_ Status, tried bool) {
 	starting := c.StepsRun() && n.Power == snapshot.Starting && n.Lifecycle.Terminating() && !c.runsElsewhere()
 	if !starting && !c.MustEvict(n) || c.unavailable() != "" {

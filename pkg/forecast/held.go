@@ -99,7 +99,7 @@ func withoutIntent(s spec.Spec) spec.Spec {
 }
 
 // keepsWaysIn reports whether each port still admits some of today's clients, and the nodes still reach each of their own ports.
-// A node that is leaving stands for its successor. With no node at all, nothing shows that.
+// A leaving node counts too, since its successor may get the same subnet. With no node to go by, the answer is no.
 func (w *watch) keepsWaysIn(after []route) bool {
 	nodes := without(w.Members.Roster().Nodes, func(n roster.Node) bool { return !n.Selected || !reach.Address(n.Instance, false).IsValid() })
 	for _, was := range w.before {

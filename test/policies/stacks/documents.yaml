@@ -147,8 +147,8 @@ k3s-steps-fairlead:
             	not_yet "$program kept the member of $instance"
             }
 
-            # leave masks the service until the next boot, since a server that starts after its eviction joins again. It stops only one that has
-            # yet to join: that stops etcd too, whose vote may be needed.
+            # leave masks the service until the next boot, since a server that starts after its eviction joins again. A server that has joined
+            # is left running: to stop it would stop etcd too, whose vote may be needed until the eviction.
             leave() {
             	# systemctl mask --runtime would have no effect on a unit whose file is in /etc.
             	{ mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$UNIT" && systemctl daemon-reload; } || fail "$UNIT could not be masked"
@@ -573,8 +573,8 @@ rke2-steps-fairlead:
             	not_yet "$program kept the member of $instance"
             }
 
-            # leave masks the service until the next boot, since a server that starts after its eviction joins again. It stops only one that has
-            # yet to join: that stops etcd too, whose vote may be needed.
+            # leave masks the service until the next boot, since a server that starts after its eviction joins again. A server that has joined
+            # is left running: to stop it would stop etcd too, whose vote may be needed until the eviction.
             leave() {
             	# systemctl mask --runtime would have no effect on a unit whose file is in /etc.
             	{ mkdir -p "$MASKS" && ln -sf /dev/null "$MASKS/$UNIT" && systemctl daemon-reload; } || fail "$UNIT could not be masked"
